@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(kernhone VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Makes a codebase's hot GPU kernels faster")
+
+option(KERNHONE_TESTS "Build the tests" ON)
+option(KERNHONE_WERROR "Treat compiler warnings as errors" OFF)
+option(KERNHONE_CUDA "Use the CUDA Toolkit if there is one" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/targets.cmake)
+include(cmake/dependencies.cmake)
+
+# From the lowest floor up; a folder includes only from the ones before its own floor.
+foreach(folder support kernel llm extractor capture devices rewrites repair tuner patterns record
+               replay report runner mep patch agent cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(KERNHONE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

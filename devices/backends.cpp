@@ -1,0 +1,29 @@
+#include "devices/backends.hpp"
+
+#include <fmt/core.h>
+
+#include "devices/cuda/backend.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+
+std::span<const Backend> backends() {
+  static const Backend table[] = {
+      cuda_backend(),
+  };
+  return table;
+}
+
+const Backend& backend_named(std::string_view name) {
+  std::vector<std::string> names;
+  for (const Backend& backend : backends()) {
+    if (backend.name == name) {
+      return backend;
+    }
+    names.emplace_back(backend.name);
+  }
+  throw InputError(fmt::format("no device named '{}'\n  choose one of: {}", name, join(names, ", ")));
+}
+
+}  // namespace kernhone

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernel/device_info.hpp"
+#include "kernel/workload.hpp"
+
+namespace kernhone {
+
+// A Program, compiled. A failure to compile is a Binary too.
+struct Binary {
+  bool ok = false;
+  // The code is sound, but uses what this device cannot run; `log` says what.
+  bool unsupported = false;
+  std::string log;
+  std::string image;
+  // The symbols of the Program's entries and globals, in its order.
+  std::vector<std::string> entries;
+  std::vector<std::string> globals;
+  int registers = 0;
+  int spilled_bytes = 0;
+};
+
+struct Span {
+  Address address = 0;
+  std::size_t size = 0;
+
+  Address end() const { return address + size; }
+};
+
+// Device memory, freed with the object.
+class Memory {
+ public:
+  virtual ~Memory() = default;
+  virtual Address address() const = 0;
+};
+
+// A loaded Binary.
+class Module {
+ public:
+  virtual ~Module() = default;
+  // Empty if the compiler dropped the variable as unused.
+  virtual Span global(std::size_t index) const = 0;
+};
+
+struct Launch {
+  const Module* module = nullptr;
+  std::size_t entry = 0;
+  Geometry geometry;
+  // The bytes of each parameter.
+  std::vector<Bytes> arguments;
+};
+
+// Memory that a run may touch, beside its module's globals and constants.
+struct Buffer {
+  std::string name;
+  Span span;
+  // False for scratch, where a read before a write is a Finding.
+  bool initialised = true;
+};
+
+struct RunOptions {
+  enum class Purpose {
+    // Every thread runs. A device that can tell reports accesses out of bounds and divergent barriers.
+    result,
+    // The same, and races and uninitialised reads too.
+    inspect,
+    // Only the time matters. A device that estimates may run a sample of the blocks, or parts of them.
+    time,
+    // Only Execution::touched matters. The first and last blocks along each axis run, and a few between.
+    extents,
+  };
+
+  Purpose purpose = Purpose::result;
+  std::span<const Buffer> buffers;
+  // Whether to empty the L2 cache first.
+  bool cold = false;
+};
+
+struct Execution {
+  // After a fault the device may be unusable, and only a new process can go on.
+  enum class Status { ok, bad_launch, fault, unsupported };
+
+  Status status = Status::ok;
+  std::string detail;
+  // From the first launch's start to the last one's end. An estimate unless DeviceInfo::measured.
+  double seconds = 0;
+  // At most a few of each kind.
+  std::vector<Finding> findings;
+
+  // The rest is filled in only by a device that `observes`.
+  std::optional<Counts> counts;
+  // For each of RunOptions::buffers, the smallest span that holds all its reads, and all its writes.
+  struct Touched {
+    Span read;
+    Span written;
+  };
+  std::vector<Touched> touched;
+  // With Purpose::time or extents: the memory accesses that running every thread would take, estimated.
+  double accesses = 0;
+};
+
+// Failures of a kernel are data. Anything else, such as running out of memory, throws Error.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+  // Whether it sees every access, and so can fill in Findings, Counts and Touched.
+  virtual bool observes() const = 0;
+
+  virtual std::unique_ptr<Module> load(const Binary& binary) = 0;
+
+  // Aligned to 256 bytes at least. The contents are undefined.
+  virtual std::unique_ptr<Memory> allocate(std::size_t size) = 0;
+  // Memory at exactly these addresses, which are in order and do not overlap. Null if any is taken.
+  virtual std::unique_ptr<Memory> map(std::span<const Span> spans) = 0;
+
+  virtual void write(Address to, const void* from, std::size_t size) = 0;
+  virtual void read(void* to, Address from, std::size_t size) = 0;
+  virtual void copy(Address to, Address from, std::size_t size) = 0;
+  virtual void fill(Address to, std::uint8_t byte, std::size_t size) = 0;
+  virtual bool equal(Address a, Address b, std::size_t size) = 0;
+
+  // In order, on one stream, and waits for them.
+  virtual Execution run(std::span<const Launch> launches, const RunOptions& options) = 0;
+};
+
+}  // namespace kernhone

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace kernhone {
+
+struct DeviceInfo {
+  // "cuda", "emulator".
+  std::string backend;
+  // "NVIDIA H100 80GB HBM3", "emulator, estimating for h100".
+  std::string name;
+  // False if its times are estimates.
+  bool measured = true;
+  // 90 for compute capability 9.0.
+  int arch = 0;
+  int sms = 0;
+  int warp = 32;
+  int max_threads = 1024;
+  // The most shared memory that a block can opt into.
+  std::size_t shared = 0;
+  std::size_t l2 = 0;
+  std::size_t memory = 0;
+  // Peak bytes a second to device memory.
+  double bandwidth = 0;
+};
+
+// What a launch costs, as the emulator counts it, scaled up from the blocks that it sampled.
+struct Counts {
+  double warps = 0;
+  double warp_instructions = 0;
+  // Warp-wide accesses to global memory, and the 32-byte sectors that they touch.
+  double requests = 0;
+  double sectors = 0;
+  // Warp-wide accesses to shared memory, and the extra passes that bank conflicts add.
+  double shared_requests = 0;
+  double bank_conflicts = 0;
+  double atomics = 0;
+  // The mean share of a warp's lanes that are active.
+  double active_lanes = 1;
+};
+
+// Something wrong that a device saw while it ran a kernel.
+struct Finding {
+  // Stored by number: add at the end.
+  enum class Kind { out_of_bounds, uninitialised_read, divergent_barrier, race_in_block, race_between_blocks };
+
+  Kind kind = Kind::out_of_bounds;
+  // A whole sentence with the place: "variant.cu:7: thread (3,0,0) of block (1,0,0) writes 8 bytes past `out`".
+  std::string message;
+  // The allocation or shared variable concerned, or "".
+  std::string memory;
+};
+
+}  // namespace kernhone

@@ -1,0 +1,185 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernel/body.hpp"
+#include "kernel/range.hpp"
+#include "kernel/type.hpp"
+
+namespace kernhone {
+
+// How one translation unit is compiled, with launchers and option files resolved.
+struct CompileCommand {
+  // Absolute.
+  std::string folder;
+  std::string file;
+  // The compiler first.
+  std::vector<std::string> words;
+};
+
+// What of a compile command still matters once the source has been extracted.
+struct Flags {
+  // The project's own CUDA compiler as its command names it, or "" if there was no command.
+  std::string compiler;
+  // "c++17", or "" for the compiler's default.
+  std::string standard;
+  // Those that change device code, one word each, in nvcc's long spelling: "--use_fast_math",
+  // "--fmad=false", "--maxrregcount=64". Never -D, -I, -O or an architecture.
+  std::vector<std::string> options;
+  // Absolute folders of libraries that the extracted source still includes, other than the toolkit's.
+  std::vector<std::string> include_folders;
+};
+
+struct Parameter {
+  // An unnamed parameter is called "argN".
+  std::string name;
+  // As written, macros kept, without a default value: "const REAL* __restrict__ a".
+  std::string declaration;
+  // As written, or "".
+  std::string default_value;
+};
+
+struct TemplateArgument {
+  std::string name;
+  // Valid at global scope after the extracted source: "float", "ns::Cell", "4".
+  std::string text;
+  bool is_type = false;
+};
+
+// A parameter's place in the launch's argument bytes.
+struct Slot {
+  std::size_t offset = 0;
+  TypeId type = no_type;
+};
+
+// A __device__, __constant__ or __managed__ variable that the kernel can reach, and the host could write.
+struct Global {
+  // Valid at global scope, without anonymous namespaces: "ns::table".
+  std::string name;
+  TypeId type = no_type;
+};
+
+// One compiled form of a Kernel. A kernel that is no template has exactly one.
+struct Instance {
+  // plain_signature() of its mangled name, which is how a launch in a profile finds it.
+  std::string signature;
+  // Valid at global scope after the extracted source: "ns::step<float, 4>".
+  std::string expression;
+  std::vector<TemplateArgument> template_arguments;
+  // The integers that a variant's expressions may name: template parameters, and the macros, enumerators
+  // and constexpr variables of the extracted source, each by the name that reaches it from the kernel's scope.
+  std::map<std::string, std::int64_t> constants;
+  std::vector<Slot> slots;
+  std::vector<Global> globals;
+  Types types;
+};
+
+// A function that the extracted source defines, and that a variant may define again.
+struct Function {
+  // Unqualified.
+  std::string name;
+  // The whole definition, from `template` or its first attribute to its closing brace, in Kernel::source
+  TextRange extracted;
+  // and in the project. Empty if it cannot be edited: a macro made it, or it is outside the project.
+  std::optional<SourceRange> original;
+  // Whether host code can call it too.
+  bool on_host = false;
+  // Whether a kernel other than this one reaches it, in the files that were parsed.
+  bool shared = false;
+};
+
+// The parts of `callee<<<configuration>>>(arguments)`, in the file of the LaunchSite.
+struct LaunchSyntax {
+  // With its qualifiers and template arguments.
+  TextRange callee;
+  // Grid and block, then shared memory and stream where they are written.
+  std::vector<TextRange> configuration;
+  // From just after the opening parenthesis to just before the closing one.
+  TextRange arguments;
+};
+
+// What the source alone says about a launch: constants at the site and in its callers.
+struct LaunchFacts {
+  struct Argument {
+    std::optional<std::int64_t> integer;
+    std::optional<double> real;
+    // For a pointer: the size of the allocation that it points to the start of,
+    std::optional<std::uint64_t> bytes;
+    // and a name for that allocation, equal for two arguments exactly when they are the same buffer.
+    std::string buffer;
+  };
+
+  std::optional<std::array<std::uint32_t, 3>> grid;
+  std::optional<std::array<std::uint32_t, 3>> block;
+  std::optional<std::uint32_t> shared;
+  // By parameter name, or by the path of a record parameter's leaf: "n", "mesh.cells".
+  std::map<std::string, Argument> arguments;
+  // How often the site runs, as far as the loops around it and around its callers have known bounds.
+  double repeats = 1;
+};
+
+struct LaunchSite {
+  // The whole launch expression, or the macro use that holds it.
+  SourceRange range;
+  // Empty if the launch cannot be rewritten in place, and then `obstacle` says why: it is inside a macro,
+  // it goes through cudaLaunchKernel, it is in device code.
+  std::optional<LaunchSyntax> syntax;
+  std::string obstacle;
+  // An index into Kernel::instances, or -1 if it is not known.
+  int instance = -1;
+  // The declaration of the kernel that this site sees, if that is not the definition, with its semicolon.
+  std::optional<SourceRange> declaration;
+  // One for each set of constants that reaches the site. A loop's counter yields its first, middle and last value.
+  std::vector<LaunchFacts> facts;
+};
+
+// What the kernel, with all that it calls, makes use of.
+struct Features {
+  // For x, y and z: whether it reads threadIdx or blockIdx along that axis.
+  std::array<bool, 3> thread_axes{};
+  std::array<bool, 3> block_axes{};
+  bool atomics = false;
+  bool barriers = false;
+  bool shared_memory = false;
+  bool warp_operations = false;
+  bool assembly = false;
+  // It treats floating-point bits as another type: a cast between pointers, a union, __float_as_int.
+  bool reinterprets = false;
+};
+
+struct Kernel {
+  std::string id;
+  // Unqualified, and the named namespaces around it, outermost first.
+  std::string name;
+  std::vector<std::string> scope;
+  // Where its name is written in its definition. The file is relative to the project's root.
+  std::string file;
+  int line = 0;
+  // Whether other translation units cannot see it: it is static, or in an anonymous namespace.
+  bool internal = false;
+  // "template <typename T, int N>" as written, or "".
+  std::string template_header;
+  std::vector<Parameter> parameters;
+  Flags flags;
+  // A translation unit of its own, with LF line ends: this kernel and just what it depends on, as written.
+  std::string source;
+  // The kernel itself comes first.
+  std::vector<Function> functions;
+  std::vector<Instance> instances;
+  std::vector<LaunchSite> launches;
+  Features features;
+  Body body;
+};
+
+// With its scope: "ns::step".
+std::string qualified_name(const Kernel& kernel);
+
+// The text of the kernel's own definition.
+std::string_view definition_of(const Kernel& kernel);
+
+}  // namespace kernhone
