@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernel/kernel.hpp"
+#include "kernel/trial.hpp"
+
+namespace kernhone {
+
+// The variant that won for a kernel, and what is known about it.
+struct Winner {
+  Kernel kernel;
+  Proposal proposal;
+  // Holds the winning configuration.
+  Trial trial;
+  DeviceInfo device;
+  // Of this kernel's time in the patched application, where that was measured.
+  std::optional<double> application_speedup;
+  // Whether the inputs were synthesised from the source, not captured from a run.
+  bool synthesised = false;
+  // False if no GPU compiler has built the patched sources.
+  bool built = true;
+};
+
+struct Message {
+  // One line.
+  std::string subject;
+  // No line of it can end the message or pass for a header in `git am`.
+  std::string body;
+};
+
+Message commit_message(const Winner& winner, const std::vector<std::string>& sites_left);
+
+}  // namespace kernhone

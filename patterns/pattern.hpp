@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernel/kernel.hpp"
+#include "kernel/variant.hpp"
+
+namespace kernhone {
+
+// Where a lesson was learnt, or where one is wanted.
+struct Situation {
+  // Any text that is the same in every run on one project, and differs between projects.
+  std::string project;
+  // DeviceInfo::name.
+  std::string device;
+  // Kernel::name, and the digest of Kernel::source.
+  std::string kernel;
+  std::string source_digest;
+  // Tags that hold none of the project's own words: "atomics", "axes:1", "reduction".
+  std::vector<std::string> traits;
+};
+
+// With the traits that the kernel's features, parameters and tokens show. The caller may add others.
+Situation situation_of(const Kernel& kernel, const std::string& project, const std::string& device);
+
+struct Pattern {
+  // Given by the store.
+  std::int64_t id = 0;
+  Situation situation;
+  std::string strategy;
+  // The speedup, or 0 if the variant was rejected.
+  double gain = 0;
+  // False if the gain is an estimate.
+  bool measured = true;
+  // For a dead end, why, in a few words that quote no code: "wrong result", "slower". "" for a win.
+  std::string failure;
+  Config config;
+  // The project's code: Kernel::source, and the variant's text.
+  std::string source;
+  std::string variant;
+
+  bool won() const { return failure.empty(); }
+};
+
+// The stored variant, for the kernel that it was written for, or for one whose tokens are the same up to a
+// consistent renaming. Nothing for a dead end, or for a pattern that came without its code.
+std::optional<Proposal> adapt(const Pattern& pattern, const Kernel& kernel);
+
+}  // namespace kernhone

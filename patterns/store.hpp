@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "patterns/pattern.hpp"
+#include "support/files.hpp"
+
+namespace SQLite {
+class Database;
+}
+
+namespace kernhone {
+
+// The closest first.
+enum class Match { same_kernel, same_project, another_project };
+
+// A stored answer, and how well it fits the question.
+struct Recalled {
+  // From another project, it has no source, variant, configuration, kernel name or project.
+  Pattern pattern;
+  Match match = Match::another_project;
+  bool same_device = true;
+  // Of the traits, from 0 to 1.
+  double similarity = 0;
+  // How often its strategy has won and been tried, on kernels with similar traits.
+  int wins = 0;
+  int tries = 0;
+};
+
+// "same kernel", "another project, another device".
+std::string match_text(const Recalled& recalled);
+
+// Several jobs may have one store open. Every method throws Error, naming the file, if it cannot be used.
+class PatternStore {
+ public:
+  // Creates it if need be. Throws InputError if a newer release wrote it.
+  explicit PatternStore(const fs::path& file = data_folder() / "patterns.sqlite");
+  ~PatternStore();
+
+  // Returns its id. The same variant for the same kernel, project and device is one lesson, and is updated.
+  std::int64_t remember(const Pattern& pattern);
+
+  // Up to `limit` wins, the most promising first, then up to `limit` dead ends. Of those from other
+  // projects, a strategy appears once.
+  std::vector<Recalled> recall(const Situation& situation, std::size_t limit = 5) const;
+
+  // By id.
+  std::vector<Pattern> list() const;
+  std::optional<Pattern> find(std::int64_t id) const;
+  // Whether there was one.
+  bool forget(std::int64_t id);
+
+  // JSON. Without code, it holds nothing of any project but the strategies.
+  std::string export_text(bool with_code) const;
+  // All or nothing; returns how many were new. Throws InputError, with `name`, for anything but an export.
+  std::size_t import_text(std::string_view text, std::string_view name);
+
+ private:
+  fs::path file_;
+  std::unique_ptr<SQLite::Database> database_;
+};
+
+}  // namespace kernhone
