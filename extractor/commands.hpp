@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernel/kernel.hpp"
+#include "support/files.hpp"
+
+namespace kernhone {
+
+// The CUDA entries of a compile_commands.json, given the file or its folder. Throws InputError.
+std::vector<CompileCommand> read_compile_commands(const fs::path& folder_or_file);
+
+// One command for each CUDA source that an invocation compiles, and none if it only links or preprocesses.
+// Option files are read now, so `folder` must still hold them.
+std::vector<CompileCommand> commands_of_invocation(const fs::path& folder,
+                                                   const std::vector<std::string>& words);
+
+// For sources with no build: files, or folders to search for .cu files, from the current folder.
+// Their first word is "", as no compiler is named. Throws InputError if a source does not exist.
+std::vector<CompileCommand> bare_commands(const std::vector<std::string>& sources,
+                                          const std::vector<std::string>& extra_args);
+
+}  // namespace kernhone
