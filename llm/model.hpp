@@ -29,6 +29,8 @@ struct Reply {
   bool truncated = false;
   // It has not been written yet: ask again, with the same request, when the run is resumed.
   bool pending = false;
+  // Something that the user should be told about a pending reply, or "".
+  std::string note;
   // Why this request got no answer, or "".
   std::string error;
 

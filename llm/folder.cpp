@@ -1,0 +1,69 @@
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "llm/providers.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+namespace {
+
+constexpr std::size_t reply_limit = std::size_t{16} << 20;
+
+class FolderModel : public Model {
+ public:
+  explicit FolderModel(fs::path folder) : folder_(std::move(folder)) {}
+
+  std::vector<Reply> ask(const std::vector<Request>& requests, const OnReply& on_reply) override {
+    // All the prompts are written first, so that one unreadable reply does not hold any back.
+    std::vector<Reply> replies;
+    replies.reserve(requests.size());
+    for (const Request& request : requests) {
+      replies.push_back({.id = request.id, .note = write_prompt(request)});
+    }
+    for (Reply& reply : replies) {
+      const fs::path file = path_of(reply.id, "reply");
+      reply.text = fs::exists(file) ? read_text(file, reply_limit) : "";
+      reply.pending = trim(reply.text).empty();
+      if (!reply.pending && on_reply) {
+        on_reply(reply);
+      }
+    }
+    return replies;
+  }
+
+ private:
+  fs::path path_of(const std::string& id, std::string_view kind) const {
+    return folder_ / fmt::format("{}.{}.md", id, kind);
+  }
+
+  // Says so if a reply to another prompt had to be put aside.
+  std::string write_prompt(const Request& request) const {
+    const fs::path prompt = path_of(request.id, "prompt");
+    const fs::path reply = path_of(request.id, "reply");
+    const std::string text = clean_text(whole_prompt(request));
+    const bool written = fs::exists(prompt);
+    if (written && trim(clean_text(read_file(prompt))) == trim(text)) {
+      return "";
+    }
+    std::string note;
+    if (written && fs::exists(reply)) {
+      const fs::path stale = path_of(request.id, "stale");
+      fs::rename(reply, stale);
+      note = fmt::format("{}: it answers a prompt that has changed since, so it is now {}\n  answer {} again",
+                         reply.string(), stale.filename().string(), prompt.filename().string());
+    }
+    write_file(prompt, text);
+    return note;
+  }
+
+  fs::path folder_;
+};
+
+}  // namespace
+
+std::unique_ptr<Model> make_folder(const std::string& /*name*/, const ModelOptions& options) {
+  return std::make_unique<FolderModel>(options.exchange_folder);
+}
+
+}  // namespace kernhone

@@ -1,0 +1,81 @@
+#include "llm/model.hpp"
+
+#include <gmock/gmock.h>
+
+#include "llm/reply.hpp"
+#include "support/error.hpp"
+
+namespace kernhone {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+const Request request{.id = "k-1", .system = "Rules.", .prompt = "Speed it up."};
+
+Reply ask(const std::string& spec, const fs::path& folder = {}, const Request& asked = request) {
+  return make_model(spec, {.exchange_folder = folder})->ask({asked}, {}).at(0);
+}
+
+TEST(Model, NoneIsNull) { EXPECT_EQ(make_model("none", {}), nullptr); }
+
+TEST(Model, RefusesOtherSpecs) {
+  for (const char* spec : {"", "gpt", "openai/", "command: ", "folders"}) {
+    EXPECT_THAT([&] { make_model(spec, {}); }, ThrowsMessage<InputError>(HasSubstr("openai/NAME"))) << spec;
+  }
+}
+
+TEST(CommandModel, GetsThePromptOnStdin) { EXPECT_EQ(ask("command:cat").text, "Rules.\n\nSpeed it up.\n"); }
+
+TEST(CommandModel, FailsOneRequestOrTheRun) {
+  EXPECT_EQ(ask("command:echo busy >&2; exit 3").error, "the model's command exited with status 3: busy");
+  EXPECT_THROW(ask("command:./no-such-program"), InputError);
+}
+
+TEST(FolderModel, WaitsForAReplyAndReadsItAsSaved) {
+  const TempFolder folder;
+  EXPECT_TRUE(ask("folder", folder.path()).pending);
+  EXPECT_EQ(read_file(folder.path() / "k-1.prompt.md"), "Rules.\n\nSpeed it up.\n");
+  write_file(folder.path() / "k-1.reply.md", "");
+  EXPECT_TRUE(ask("folder", folder.path()).pending);
+  write_file(folder.path() / "k-1.reply.md", "\xEF\xBB\xBFone\r\ntwo");
+  EXPECT_EQ(ask("folder", folder.path()).text, "one\ntwo");
+}
+
+TEST(FolderModel, PutsAsideAReplyToAnotherPrompt) {
+  const TempFolder folder;
+  ask("folder", folder.path());
+  write_file(folder.path() / "k-1.reply.md", "old");
+  const Reply reply = ask("folder", folder.path(), {.id = "k-1", .prompt = "Another."});
+  EXPECT_TRUE(reply.pending);
+  EXPECT_THAT(reply.note, HasSubstr("k-1.stale.md"));
+  EXPECT_EQ(read_file(folder.path() / "k-1.stale.md"), "old");
+}
+
+TEST(LastCodeBlock, ReadsFencesAsModelsWriteThem) {
+  EXPECT_EQ(last_code_block("```\na\n```\ntext\n```cuda\nb\n\nc\n```\nbye"), "b\n\nc\n");
+  EXPECT_EQ(last_code_block("````c++\r\n```\r\na\r\n````\r\n"), "```\na\n");
+  EXPECT_EQ(last_code_block("~~~\na\n~~~~"), "a\n");
+  EXPECT_EQ(last_code_block("1. so:\n   ```\n   a\n     b\n   ```"), "a\n  b\n");
+  EXPECT_EQ(last_code_block("```cpp\nf() {\n}```\nbye"), "f() {\n}\n");
+  EXPECT_EQ(last_code_block("```cpp\nunterminated"), "unterminated\n");
+  EXPECT_EQ(last_code_block("```\na\n```\n```"), "a\n");
+  EXPECT_EQ(last_code_block("```inline``` only"), std::nullopt);
+}
+
+TEST(LastCodeBlock, LeavesOutThinking) {
+  EXPECT_EQ(last_code_block("```\na\n```\n<think>\n```\nb\n```\n</think>"), "a\n");
+  EXPECT_EQ(last_code_block("```\nb\n```\n</think>no code"), std::nullopt);
+  EXPECT_EQ(last_code_block("<think>\n```\nb\n```"), std::nullopt);
+}
+
+TEST(Strategy, IsOneShortClause) {
+  EXPECT_EQ(strategy_of("Sure.\n**Strategy:** Give each row a `warp`. It helps.\n"), "give each row a warp");
+  EXPECT_EQ(strategy_of("## Strategy\n\nL2 reuse by tiles"), "L2 reuse by tiles");
+  EXPECT_EQ(strategy_of("<think>Strategy: no</think>Tile it.\n```\nStrategy: no\n```"), "tile it");
+  EXPECT_EQ(strategy_of("```\na\n```"), "");
+  EXPECT_EQ(strategy_of("Strategy: fuse " + std::string(200, 'x')), "fuse");
+}
+
+}  // namespace
+}  // namespace kernhone
