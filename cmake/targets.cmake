@@ -7,6 +7,8 @@ function(kernhone_options target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
                                            -ffunction-sections -fdata-sections
                                            $<$<BOOL:${KERNHONE_WERROR}>:-Werror>)
+  # Clang, and so clang-tidy, reports this inside libstdc++ 12's std::stable_sort.
+  target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # GCC 12 raises these inside libstdc++'s own string and optional code.
     target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized)

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 
 namespace kernhone {
@@ -24,6 +25,14 @@ struct DeviceInfo {
   std::size_t memory = 0;
   // Peak bytes a second to device memory.
   double bandwidth = 0;
+
+  // What a variant's expressions may ask of it.
+  std::map<std::string, std::int64_t> names() const {
+    return {{"device.arch", arch},
+            {"device.sms", sms},
+            {"device.warp", warp},
+            {"device.shared", static_cast<std::int64_t>(shared)}};
+  }
 };
 
 // What a launch costs, as the emulator counts it, scaled up from the blocks that it sampled.
@@ -44,10 +53,17 @@ struct Counts {
 // Something wrong that a device saw while it ran a kernel.
 struct Finding {
   // Stored by number: add at the end.
-  enum class Kind { out_of_bounds, uninitialised_read, divergent_barrier, race_in_block, race_between_blocks };
+  enum class Kind {
+    out_of_bounds,
+    uninitialised_read,
+    divergent_barrier,
+    race_in_block,
+    race_between_blocks
+  };
 
   Kind kind = Kind::out_of_bounds;
-  // A whole sentence with the place: "variant.cu:7: thread (3,0,0) of block (1,0,0) writes 8 bytes past `out`".
+  // A whole sentence with the place: "variant.cu:7: thread (3,0,0) of block (1,0,0) writes 8 bytes past
+  // `out`".
   std::string message;
   // The allocation or shared variable concerned, or "".
   std::string memory;

@@ -51,12 +51,6 @@ struct TemplateArgument {
   bool is_type = false;
 };
 
-// A parameter's place in the launch's argument bytes.
-struct Slot {
-  std::size_t offset = 0;
-  TypeId type = no_type;
-};
-
 // A __device__, __constant__ or __managed__ variable that the kernel can reach, and the host could write.
 struct Global {
   // Valid at global scope, without anonymous namespaces: "ns::table".
@@ -72,7 +66,8 @@ struct Instance {
   std::string expression;
   std::vector<TemplateArgument> template_arguments;
   // The integers that a variant's expressions may name: template parameters, and the macros, enumerators
-  // and constexpr variables of the extracted source, each by the name that reaches it from the kernel's scope.
+  // and constexpr variables of the extracted source, each by the name that reaches it from the kernel's
+  // scope.
   std::map<std::string, std::int64_t> constants;
   std::vector<Slot> slots;
   std::vector<Global> globals;
@@ -134,7 +129,8 @@ struct LaunchSite {
   int instance = -1;
   // The declaration of the kernel that this site sees, if that is not the definition, with its semicolon.
   std::optional<SourceRange> declaration;
-  // One for each set of constants that reaches the site. A loop's counter yields its first, middle and last value.
+  // One for each set of constants that reaches the site. A loop's counter yields its first, middle and last
+  // value.
   std::vector<LaunchFacts> facts;
 };
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "kernel/device_info.hpp"
 #include "kernel/kernel.hpp"
 #include "kernel/variant.hpp"
 
@@ -14,7 +15,7 @@ struct Program {
   // `#line` directives name its parts "kernel.cu", "variant.cu" and "launch-plan".
   std::string source;
   // Expressions for the kernels to launch, one for each line of the plan, and for the global variables:
-  // those of the Instance in order, then plan_facts_name if there is a plan.
+  // those of the Instance in order, then plan_facts_name for a variant.
   std::vector<std::string> entries;
   std::vector<std::string> globals;
   Flags flags;
@@ -33,6 +34,13 @@ Program variant_program(const Kernel& kernel, const Instance& instance, const Va
 // Throws InputError if a directive uses an unknown name, a tunable hides a parameter, or a variant with no
 // plan defines none of the kernel's functions again.
 void check_fit(const Kernel& kernel, const Variant& variant);
+
+// The variant's plan, or for one that has none, the original launch.
+std::vector<PlannedLaunch> plan_of(const Kernel& kernel, const Variant& variant);
+
+// Whether the configuration meets every `require` that does not depend on the launch.
+bool is_admissible(const Instance& instance, const Variant& variant, const Config& config,
+                   const DeviceInfo& device);
 
 // What a Program and a patch both make of a variant, so that the code that was judged is the code that ships.
 struct Placement {

@@ -16,8 +16,8 @@ struct Toolkit {
   std::vector<fs::path> library_folders;
 };
 
-// The CUDA Toolkit of `compiler` if that is an nvcc, else the one in CUDA_HOME, on PATH or in /usr/local/cuda.
-// KERNHONE_CUDA_HOME overrides them all, and "none" there means that there is no toolkit.
+// The CUDA Toolkit of `compiler` if that is an nvcc, else the one in CUDA_HOME, on PATH or in
+// /usr/local/cuda. KERNHONE_CUDA_HOME overrides them all, and "none" there means that there is no toolkit.
 std::optional<Toolkit> find_toolkit(std::string_view compiler = "");
 
 }  // namespace kernhone

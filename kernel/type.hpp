@@ -12,7 +12,17 @@ inline constexpr TypeId no_type = -1;
 
 // Stored by number: add at the end. A union, a bit-field's storage and `void` are opaque. An enum is its
 // integer. `floating` is IEEE with size 2, 4 or 8.
-enum class TypeKind { opaque, boolean, signed_integer, unsigned_integer, floating, bfloat, pointer, array, record };
+enum class TypeKind {
+  opaque,
+  boolean,
+  signed_integer,
+  unsigned_integer,
+  floating,
+  bfloat,
+  pointer,
+  array,
+  record
+};
 
 struct Field {
   std::string name;
@@ -35,6 +45,12 @@ struct Type {
 };
 
 using Types = std::vector<Type>;
+
+// A parameter's place in the launch's argument bytes.
+struct Slot {
+  std::size_t offset = 0;
+  TypeId type = no_type;
+};
 
 inline bool is_integer(TypeKind kind) {
   return kind == TypeKind::boolean || kind == TypeKind::signed_integer || kind == TypeKind::unsigned_integer;

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "kernel/declarations.hpp"
 #include "kernel/expression.hpp"
-#include "kernel/range.hpp"
 
 namespace kernhone {
 
@@ -40,15 +40,6 @@ struct PlannedLaunch {
   std::vector<Expression> arguments;
 };
 
-// One declaration at the top level of a variant's code.
-struct Declaration {
-  // In Variant::code, without the comments before it.
-  TextRange range;
-  // Set if it defines a function.
-  std::string function;
-  std::size_t parameter_count = 0;
-};
-
 struct Variant {
   // As it was given, with LF line ends.
   std::string text;
@@ -56,6 +47,7 @@ struct Variant {
   std::string code;
   // "<cuda_fp16.h>", with the brackets or quotes.
   std::vector<std::string> includes;
+  // Of `code`.
   std::vector<Declaration> declarations;
   std::vector<Tunable> tunables;
   std::vector<Expression> requirements;

@@ -30,7 +30,8 @@ fs::path user_folder(const char* variable, const char* under_home) {
 std::string read_file(const fs::path& path) {
   std::ifstream in(path, std::ios::binary);
   if (!in || fs::is_directory(path)) {
-    throw InputError(fmt::format("{}: cannot read it: {}", path.string(), std::strerror(in ? EISDIR : errno)));
+    throw InputError(
+        fmt::format("{}: cannot read it: {}", path.string(), std::strerror(in ? EISDIR : errno)));
   }
   std::ostringstream bytes;
   bytes << in.rdbuf();

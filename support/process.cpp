@@ -205,8 +205,7 @@ Finished run(const Command& command) {
     finished.timed_out = command.time_limit > 0 && finished.seconds > command.time_limit;
   }
   reap(child, finished);
-  for (int round = 0; round < 64 && drain(0); ++round) {
-  }
+  for (int round = 0; round < 64 && drain(0); ++round) {}
   close(out[0]);
   close(err[0]);
   return finished;
@@ -236,7 +235,8 @@ Channel::~Channel() { close(socket_); }
 
 bool Channel::send(std::string_view message) const {
   const std::uint64_t size = message.size();
-  for (std::string_view bytes : {std::string_view(reinterpret_cast<const char*>(&size), sizeof size), message}) {
+  for (std::string_view bytes :
+       {std::string_view(reinterpret_cast<const char*>(&size), sizeof size), message}) {
     while (!bytes.empty()) {
       const ssize_t count = TEMP_FAILURE_RETRY(::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL));
       if (count <= 0) {
@@ -272,7 +272,8 @@ std::optional<std::string> Channel::receive() const {
   return fill(message.data(), size) ? std::optional(std::move(message)) : std::nullopt;
 }
 
-Server::Server(const Command& command) : output_(checked(memfd_create("output", MFD_CLOEXEC), "memfd_create")) {
+Server::Server(const Command& command)
+    : output_(checked(memfd_create("output", MFD_CLOEXEC), "memfd_create")) {
   std::array<int, 2> ends{};
   checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
   channel_.emplace(ends[0]);

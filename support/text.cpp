@@ -109,7 +109,8 @@ std::string closest(std::string_view word, const std::vector<std::string>& candi
 
 std::string shell_word(std::string_view word) {
   const bool plain = !word.empty() && std::ranges::all_of(word, [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("_-+=./:,@%").find(static_cast<char>(c)) != std::string_view::npos;
+    return std::isalnum(c) != 0 ||
+           std::string_view("_-+=./:,@%").find(static_cast<char>(c)) != std::string_view::npos;
   });
   return plain ? std::string(word) : "'" + replace_all(word, "'", "'\\''") + "'";
 }

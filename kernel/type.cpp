@@ -1,0 +1,31 @@
+#include "kernel/type.hpp"
+
+namespace kernhone {
+namespace {
+
+void collect(const Types& types, const Leaf& part, std::vector<Leaf>& leaves) {
+  const Type& type = types.at(part.type);
+  if (type.kind == TypeKind::record) {
+    for (const Field& field : type.fields) {
+      collect(types, {part.offset + field.offset, field.type, part.path + "." + field.name}, leaves);
+    }
+  } else if (type.kind == TypeKind::array) {
+    const std::size_t stride = types.at(type.element).size;
+    for (std::size_t i = 0; i < type.count; ++i) {
+      collect(types, {part.offset + i * stride, type.element, part.path + "[" + std::to_string(i) + "]"},
+              leaves);
+    }
+  } else {
+    leaves.push_back(part);
+  }
+}
+
+}  // namespace
+
+std::vector<Leaf> leaves_of(const Types& types, TypeId type) {
+  std::vector<Leaf> leaves;
+  collect(types, {.type = type}, leaves);
+  return leaves;
+}
+
+}  // namespace kernhone
