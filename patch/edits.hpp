@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "kernel/kernel.hpp"
@@ -23,7 +24,9 @@ struct Change {
 std::optional<std::string> patch_obstacle(const Kernel& kernel, const Variant& variant);
 
 // Reads the original files under `root`. Throws InputError with the patch_obstacle if there is one, and if a
-// file is no longer what the kernel was extracted from.
-Change make_change(const fs::path& root, const Kernel& kernel, const Variant& variant, const Config& config);
+// file is no longer what the kernel was extracted from. `added_before` is the code that earlier patches add,
+// whose names are taken.
+Change make_change(const fs::path& root, const Kernel& kernel, const Variant& variant, const Config& config,
+                   std::string_view added_before = "");
 
 }  // namespace kernhone

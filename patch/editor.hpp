@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "kernel/program.hpp"
+#include "patch/edits.hpp"
+#include "patch/source_text.hpp"
+
+namespace kernhone {
+
+// A Change in the making, and what both kinds of variant need to make it.
+class Editor {
+ public:
+  Editor(fs::path root, const Kernel& kernel, const Variant& variant, const Config& config)
+      : kernel(kernel),
+        variant(variant),
+        config(config),
+        placement(place(kernel, variant, config)),
+        root_(std::move(root)) {}
+
+  const SourceFile& file(const std::string& name);
+  // With LF line ends. Throws InputError unless the range is there and has `name` in it.
+  std::string text_at(const SourceRange& range, const std::string& name);
+  void add(const std::string& file, Edit edit) { change.edits[file].push_back(std::move(edit)); }
+  // The variant's #includes, for code that goes at `place`.
+  void add_includes(const SourceRange& place);
+  // Those of the constants that `code` names.
+  std::string constants_for(std::string_view code) const;
+
+  // The lines that go before and after the variant's code, so that its macros do not outlive it.
+  struct MacroFence {
+    std::string before;
+    std::string after;
+  };
+  MacroFence macro_fence(const std::string& file);
+
+  const Kernel& kernel;
+  const Variant& variant;
+  const Config& config;
+  const Placement placement;
+  Change change;
+
+ private:
+  fs::path root_;
+  std::map<std::string, SourceFile> files_;
+};
+
+std::optional<std::string> plan_obstacle(const Kernel& kernel);
+void add_plan(Editor& editor);
+
+std::optional<std::string> splice_obstacle(const Kernel& kernel, const Placement& placement);
+void add_splices(Editor& editor, std::string_view added_before);
+
+}  // namespace kernhone

@@ -1,0 +1,97 @@
+#include <ranges>
+
+#include "kernel/tokens.hpp"
+#include "patch/host_code.hpp"
+#include "patch/source_text.hpp"
+
+namespace kernhone {
+namespace {
+
+struct Helper {
+  const char* name;
+  std::string_view text;
+};
+
+// Each may use those before it. They are C++11, and avoid names that projects make macros of: min, max, T.
+constexpr Helper helpers[] = {
+    {"int64", "using int64 = long long;"},
+    {"ceil_div", "inline int64 ceil_div(int64 count, int64 size) { return (count + size - 1) / size; }"},
+    {"smaller", "inline int64 smaller(int64 one, int64 other) { return one < other ? one : other; }"},
+    {"larger", "inline int64 larger(int64 one, int64 other) { return one < other ? other : one; }"},
+    {"aligned",
+     "inline bool aligned(const volatile void* start, int64 bytes) { return int64(start) % bytes == 0; }"},
+    {"disjoint", R"(template <class One, class Other>
+bool disjoint(One* one, int64 one_count, Other* other, int64 other_count) {
+  return int64(one) + one_count * int64(sizeof(One)) <= int64(other) ||
+         int64(other) + other_count * int64(sizeof(Other)) <= int64(one);
+})"},
+    {"is_valid", R"(inline bool is_valid(dim3 grid, dim3 block) {
+  const double threads = 1.0 * block.x * block.y * block.z;
+  return grid.x >= 1 && grid.x <= 2147483647 && grid.y >= 1 && grid.y <= 65535 && grid.z >= 1 &&
+         grid.z <= 65535 && threads >= 1 && threads <= 1024 && block.z <= 64;
+})"},
+    {"succeeded",
+     R"(// A failure here only means that the original kernel runs, so the application must not see it.
+inline bool succeeded(cudaError_t status) {
+  if (status != cudaSuccess) {
+    (void)cudaGetLastError();
+  }
+  return status == cudaSuccess;
+})"},
+    {"device_attribute", R"(inline int device_attribute(cudaDeviceAttr attribute) {
+  int device = 0;
+  int value = 0;
+  return succeeded(cudaGetDevice(&device)) && succeeded(cudaDeviceGetAttribute(&value, attribute, device)) ? value : 1;
+})"},
+    {"can_launch", R"(// Opts into large shared memory where that is needed.
+template <class Function>
+bool can_launch(Function* kernel, int64 threads, int64 bytes) {
+  cudaFuncAttributes limits;
+  return bytes >= 0 && bytes <= 2147483647 && succeeded(cudaFuncGetAttributes(&limits, kernel)) &&
+         threads <= limits.maxThreadsPerBlock &&
+         (bytes <= limits.maxDynamicSharedSizeBytes ||
+          succeeded(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, int(bytes))));
+})"},
+    {"Scratch", R"(// Device memory in stream order. `data` is null if there is none to be had.
+template <class Element>
+struct Scratch {
+  Scratch(int64 count, cudaStream_t owner) : stream(owner) {
+    void* memory = nullptr;
+    if (count >= 0 && succeeded(cudaMallocAsync(&memory, size_t(larger(count, 1)) * sizeof(Element), stream))) {
+      data = static_cast<Element*>(memory);
+    }
+  }
+  Scratch(const Scratch&) = delete;
+  ~Scratch() {
+    if (data != nullptr) {
+      (void)cudaFreeAsync(data, stream);
+    }
+  }
+
+  cudaStream_t stream;
+  Element* data = nullptr;
+};)"},
+};
+
+}  // namespace
+
+std::string HostCode::helper(const std::string& name) {
+  return helpers_.try_emplace(name, fresh_name(name, taken_)).first->second;
+}
+
+std::string HostCode::definitions() {
+  std::set<std::string> needed;
+  for (const Helper& each : helpers | std::views::reverse) {
+    if (needed.contains(each.name) || helpers_.contains(each.name)) {
+      helper(each.name);
+      needed.merge(identifiers_in(each.text));
+    }
+  }
+  std::string text;
+  for (const Helper& each : helpers) {
+    text += helpers_.contains(each.name) ? rename_identifiers(each.text, helpers_) + "\n\n" : "";
+  }
+  return text;
+}
+
+}  // namespace kernhone

@@ -1,0 +1,132 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "kernel/declarations.hpp"
+#include "kernel/tokens.hpp"
+#include "patch/editor.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+namespace {
+
+using Piece = Placement::Piece;
+
+// The pieces that change a function, in the order of the extracted source.
+std::vector<Piece> replacements(const Kernel& kernel, const Placement& placement) {
+  std::vector<Piece> pieces;
+  std::ranges::copy_if(placement.pieces, std::back_inserter(pieces), [&](const Piece& piece) {
+    return piece.replaces >= 0 &&
+           !same_tokens(piece.text, kernel.functions.at(piece.replaces).extracted.in(kernel.source));
+  });
+  std::ranges::sort(pieces, {},
+                    [&](const Piece& piece) { return kernel.functions[piece.replaces].extracted.begin; });
+  return pieces;
+}
+
+// The name that a function, a type or a constant is given, or "".
+std::string declared_name(const std::string& code) {
+  const std::vector<Declaration> declarations = declarations_in(code, "variant.cu");
+  if (!declarations.empty() && !declarations[0].function.empty()) {
+    return declarations[0].function;
+  }
+  const std::vector<Token> tokens = tokenize(code);
+  const auto end =
+      std::ranges::find_if(tokens, [](const Token& token) { return contains("={[;", token.text); });
+  const bool named = end != tokens.begin() && end != tokens.end() &&
+                     end[-1].kind == Token::Kind::identifier && end[-1].text != "enum" &&
+                     tokens[0].text != "namespace" && tokens[0].text != "extern" &&
+                     (tokens[0].text != "using" || end->text == "=");
+  return named ? std::string(end[-1].text) : "";
+}
+
+// New names share a scope with all the project's code, of which the variant's author saw only a part.
+std::map<std::string, std::string> renamings(Editor& editor, const std::vector<Piece>& replaced,
+                                             std::string_view added_before) {
+  const Kernel& kernel = editor.kernel;
+  std::set<std::string> taken = identifiers_in(added_before);
+  for (const Piece& piece : replaced) {
+    taken.merge(identifiers_in(editor.file(kernel.functions[piece.replaces].original->file).bytes()));
+  }
+  const std::set<std::string> seen = identifiers_in(kernel.source);
+  std::map<std::string, std::string> names;
+  for (const Piece& piece : editor.placement.pieces) {
+    const std::string name = piece.replaces < 0 ? declared_name(piece.text) : "";
+    if (taken.contains(name) && !seen.contains(name)) {
+      names[name] = fresh_name(kernel.name + "_" + name, taken);
+    }
+  }
+  return names;
+}
+
+// The original's comment stays where it is, and so does its linkage, which the checks never see.
+std::string replacement_text(Editor& editor, const Function& function, std::string text) {
+  const SourceRange& range = *function.original;
+  const std::string comment = editor.file(range.file).comment_above(range.bytes.begin);
+  if (text.starts_with(comment + "\n")) {
+    text = trim(std::string_view(text).substr(comment.size()));
+  }
+  const auto old_head = head_of(editor.text_at(range, function.name), function.name);
+  const auto new_head = head_of(text, function.name);
+  for (const std::string_view specifier : {"inline", "static", "extern \"C\""}) {
+    if (old_head && new_head && contains(replace_all(old_head->before, "noinline", ""), specifier) &&
+        !contains(new_head->before, specifier)) {
+      text = with_specifier(text, specifier);
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::optional<std::string> splice_obstacle(const Kernel& kernel, const Placement& placement) {
+  const std::vector<Piece> pieces = replacements(kernel, placement);
+  for (const Piece& piece : pieces) {
+    const Function& function = kernel.functions[piece.replaces];
+    const char* why = !function.original ? "a macro makes it, or it is outside the project"
+                      : function.on_host ? "host code can call it too"
+                      : function.shared && piece.replaces != 0 ? "another kernel calls it too"
+                                                               : nullptr;
+    if (why != nullptr) {
+      return fmt::format("`{}` cannot be changed: {}{}", function.name, why,
+                         piece.replaces == 0 ? "" : "\n  give the new version another name, and call that");
+    }
+  }
+  return pieces.empty() ? std::optional<std::string>("the variant changes nothing") : std::nullopt;
+}
+
+void add_splices(Editor& editor, std::string_view added_before) {
+  const std::vector<Piece> replaced = replacements(editor.kernel, editor.placement);
+  const auto names = renamings(editor, replaced, added_before);
+  std::string additions;
+  std::string code;
+  for (const Piece& piece : editor.placement.pieces) {
+    const std::string text = tidy(piece.text);
+    code += text + "\n";
+    additions += piece.replaces >= 0 ? "" : text + (text.starts_with('#') ? "\n" : "\n\n");
+  }
+  const auto range_of = [&](const Piece& piece) -> const SourceRange& {
+    return *editor.kernel.functions[piece.replaces].original;
+  };
+
+  // Once, as in the code that was judged: the later files of the translation unit see it too.
+  const SourceRange& first = range_of(replaced.front());
+  const Editor::MacroFence fence = editor.macro_fence(first.file);
+  additions = tidy(editor.constants_for(code) + "\n" + fence.before +
+                   fit_for_header(rename_identifiers(additions, names)));
+  editor.add_includes(first);
+  if (!additions.empty()) {
+    editor.add(first.file, editor.file(first.file).insert_before(first.bytes.begin, additions + "\n"));
+  }
+  for (const Piece& piece : replaced) {
+    const SourceRange& range = range_of(piece);
+    const std::string text = replacement_text(editor, editor.kernel.functions[piece.replaces],
+                                              tidy(rename_identifiers(piece.text, names)));
+    editor.add(range.file, editor.file(range.file).replace(range.bytes, text));
+  }
+  if (const SourceRange& last = range_of(replaced.back()); !fence.after.empty()) {
+    editor.add(last.file, editor.file(last.file).insert_after(last.bytes.end, trim(fence.after)));
+  }
+}
+
+}  // namespace kernhone
