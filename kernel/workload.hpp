@@ -76,4 +76,19 @@ struct Workload {
   double seconds = 0;
 };
 
+// What the emulator saw when it ran the original on a Workload whose extents may be far too large.
+struct Survey {
+  // Why it did not finish, or "".
+  std::string failure;
+  // Both are estimates for the whole launch.
+  double accesses = 0;
+  double seconds = 0;
+  // Byte offsets, for each allocation; the end is excluded.
+  struct Touched {
+    std::size_t begin = 0;
+    std::size_t end = 0;
+  };
+  std::vector<Touched> touched;
+};
+
 }  // namespace kernhone

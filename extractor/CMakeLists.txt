@@ -1,0 +1,25 @@
+include(clang.cmake)
+
+# These include Clang's AST. Optimising them costs minutes of the build and saves little of a parse.
+add_library(kernhone_extractor_ast OBJECT body.cpp headers.cpp instance.cpp launches.cpp needs.cpp outline.cpp parse.cpp
+                                          reach.cpp slice.cpp summary.cpp)
+kernhone_options(kernhone_extractor_ast)
+target_link_libraries(kernhone_extractor_ast PRIVATE kernhone_kernel clang_libraries)
+target_precompile_headers(kernhone_extractor_ast PRIVATE clang.hpp)
+target_compile_options(kernhone_extractor_ast PRIVATE $<$<CONFIG:Release,RelWithDebInfo,MinSizeRel>:-O1>)
+
+kernhone_library(extractor
+  SOURCES commands.cpp extract.cpp file_text.cpp mentions.cpp merge.cpp options.cpp
+  USES kernel support
+  PRIVATE kernhone_extractor_ast clang_libraries)
+
+# What stands in for the CUDA Toolkit's headers where there is none. The empty ones add nothing to the built-ins.
+file(GLOB_RECURSE stand_ins CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/headers headers/*.h)
+foreach(header ${stand_ins})
+  configure_file(headers/${header} ${KERNHONE_RESOURCE_DIR}/cuda/${header} COPYONLY)
+endforeach()
+foreach(header builtin_types cuda cuda_profiler_api cuda_runtime cuda_runtime_api device_atomic_functions
+               device_functions device_launch_parameters driver_types math_functions vector_functions vector_types)
+  file(CONFIGURE OUTPUT ${KERNHONE_RESOURCE_DIR}/cuda/${header}.h CONTENT "#pragma once\n")
+endforeach()
+install(DIRECTORY ${KERNHONE_RESOURCE_DIR}/clang ${KERNHONE_RESOURCE_DIR}/cuda DESTINATION ${KERNHONE_RESOURCES})

@@ -1,0 +1,168 @@
+#include "extractor/commands.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "extractor/options.hpp"
+#include "support/error.hpp"
+#include "support/json.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr int option_file_depth_limit = 16;
+
+// Whatever stands in front of a CUDA compiler only starts it: ccache, `env A=1`, `cmake -E env`.
+Words without_launchers(Words words) {
+  const auto name_of = [](const std::string& word) { return fs::path(word).filename().string(); };
+  const auto options = std::ranges::find_if(
+      words, [](const std::string& word) { return word.starts_with('-') && word != "-E" && word != "--"; });
+  auto compiler = std::find_if(words.begin(), options, [&](const std::string& word) {
+    const std::string name = name_of(word);
+    return !contains(word, "=") && (name == "nvcc" || name == "nvcc_wrapper" || name.starts_with("clang"));
+  });
+  if (compiler == options) {
+    compiler = std::ranges::find_if(words, [&](const std::string& word) {
+      return !contains(word, "=") && !name_of(word).ends_with("ccache") && name_of(word) != "env";
+    });
+  }
+  words.erase(words.begin(), compiler);
+  return words;
+}
+
+Words with_option_files(const fs::path& folder, const Words& words, int depth = 0) {
+  Words result;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string& word = words[i];
+    Words files;
+    if (word.starts_with('@')) {
+      files = {word.substr(1)};
+    } else if ((word == "--options-file" || word == "-optf") && i + 1 < words.size()) {
+      files = split(words[++i], ',');
+    } else if (word.starts_with("--options-file=") || word.starts_with("-optf=")) {
+      files = split(word.substr(word.find('=') + 1), ',');
+    } else {
+      result.push_back(word);
+    }
+    for (const std::string& file : files) {
+      if (depth == option_file_depth_limit || !fs::is_regular_file(folder / file)) {
+        throw InputError(
+            fmt::format("{}: a compile command names this option file, but it {}\n"
+                        "  configure and build the project again",
+                        (folder / file).string(),
+                        depth == option_file_depth_limit ? "includes itself" : "does not exist"));
+      }
+      const Words inner = with_option_files(folder, split_words(read_text(folder / file)), depth + 1);
+      result.insert(result.end(), inner.begin(), inner.end());
+    }
+  }
+  return result;
+}
+
+// A host compiler's or a linker's option files are of no use, and are often gone.
+bool may_compile_cuda(const Words& words) {
+  const bool has_source = std::ranges::any_of(words, [](const std::string& word) {
+    return word.ends_with(".cu") || word.ends_with("=cu") || word == "cu" || contains(word, "cuda") ||
+           contains(word, "sm_") || contains(word, "compute_");
+  });
+  return has_source || (!words.empty() && contains(words.front(), "nvcc"));
+}
+
+std::vector<fs::path> cuda_files_under(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (auto entry = fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied);
+       entry != fs::recursive_directory_iterator(); ++entry) {
+    const std::string name = entry->path().filename().string();
+    // Builds and earlier runs hold copies of kernels.
+    if (name.starts_with('.') || name == "CMakeFiles" || name.starts_with("kernhone-run")) {
+      entry.disable_recursion_pending();
+    } else if (name.ends_with(".cu") && entry->is_regular_file()) {
+      files.push_back(entry->path());
+    }
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace
+
+std::vector<CompileCommand> commands_of_invocation(const fs::path& folder, const Words& words) {
+  const Words direct = without_launchers(words);
+  if (!may_compile_cuda(direct)) {
+    return {};
+  }
+  const fs::path base = fs::absolute(folder).lexically_normal();
+  const Words whole = with_option_files(base, direct);
+  const CompileOptions options = read_options(base, whole);
+  std::vector<CompileCommand> commands;
+  for (const auto& source : options.sources) {
+    if (!source.is_cuda || !options.compiles) {
+      continue;
+    }
+    CompileCommand& command = commands.emplace_back(
+        CompileCommand{base.string(), (base / whole[source.word]).lexically_normal().string(), {}});
+    for (std::size_t i = 0; i < whole.size(); ++i) {
+      if (i == source.word || std::ranges::count(options.sources, i, &CompileOptions::Source::word) == 0) {
+        command.words.push_back(whole[i]);
+      }
+    }
+  }
+  return commands;
+}
+
+std::vector<CompileCommand> read_compile_commands(const fs::path& folder_or_file) {
+  const fs::path file =
+      fs::is_directory(folder_or_file) ? folder_or_file / "compile_commands.json" : folder_or_file;
+  if (!fs::exists(file)) {
+    throw InputError(
+        fmt::format("{}: there is no such file\n  configure with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, "
+                    "or give the build command with --build",
+                    file.string()));
+  }
+  std::vector<CompileCommand> commands;
+  try {
+    for (const Json& entry : Json::parse(read_text(file)).get<std::vector<Json>>()) {
+      const fs::path folder = file.parent_path() / entry.at("directory").get<std::string>();
+      const fs::path source = fs::absolute(folder / entry.at("file").get<std::string>());
+      const Words words = entry.contains("arguments") ? entry.at("arguments").get<Words>()
+                                                      : split_words(entry.at("command").get<std::string>());
+      // A command with several sources has an entry for each.
+      for (CompileCommand& command : commands_of_invocation(folder, words)) {
+        if (fs::weakly_canonical(command.file) == fs::weakly_canonical(source)) {
+          commands.push_back(std::move(command));
+        }
+      }
+    }
+  } catch (const Json::exception& error) {
+    throw InputError(
+        fmt::format("{}: it is not a compilation database: {}\n  generate it again, "
+                    "or give the build command with --build",
+                    file.string(), error.what()));
+  }
+  return commands;
+}
+
+std::vector<CompileCommand> bare_commands(const Words& sources, const Words& extra_args) {
+  const fs::path folder = fs::current_path();
+  Words words = with_option_files(folder, extra_args);
+  words.insert(words.begin(), "");
+  std::vector<CompileCommand> commands;
+  for (const std::string& source : sources) {
+    if (!fs::exists(source)) {
+      throw InputError(
+          fmt::format("{}: there is no such file\n  name CUDA sources, or a folder that holds them", source));
+    }
+    for (const fs::path& file :
+         fs::is_directory(source) ? cuda_files_under(source) : std::vector<fs::path>{source}) {
+      commands.push_back({folder.string(), (folder / file).lexically_normal().string(), words});
+      commands.back().words.push_back(commands.back().file);
+    }
+  }
+  return commands;
+}
+
+}  // namespace kernhone

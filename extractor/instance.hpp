@@ -1,0 +1,21 @@
+#pragma once
+
+#include "extractor/reach.hpp"
+
+namespace kernhone {
+
+// The compiled forms of a kernel's definition in this translation unit.
+std::vector<const clang::FunctionDecl*> instances_of(const clang::FunctionDecl& kernel);
+
+// Whether its template arguments can be written at global scope, which a lambda's type cannot.
+bool can_be_named(const clang::FunctionDecl& instance);
+
+std::string signature_of(const clang::FunctionDecl& instance);
+
+// Its constants are only the template parameters.
+Instance describe_instance(const clang::FunctionDecl& instance, const Reach& reach);
+
+// Types and names are printed so as to be valid at global scope.
+clang::PrintingPolicy global_policy(const clang::ASTContext& context);
+
+}  // namespace kernhone

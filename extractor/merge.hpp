@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "extractor/extract.hpp"
+#include "extractor/summary.hpp"
+
+namespace kernhone {
+
+// One Kernel for each definition, with its id, and with the instances and launches of every summary.
+Extraction merge(const std::vector<Summary>& summaries);
+
+}  // namespace kernhone

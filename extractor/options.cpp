@@ -1,0 +1,316 @@
+#include "extractor/options.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <optional>
+#include <span>
+
+#include "support/text.hpp"
+
+namespace kernhone {
+namespace {
+
+enum class Meaning {
+  define,
+  undefine,
+  include,
+  system_include,
+  forced_include,
+  standard,
+  language,
+  arch,
+  host,
+  assembler,
+  relocatable,
+  kept,
+  ignored
+};
+
+struct ValueOption {
+  std::string_view brief;
+  std::string_view full;
+  Meaning meaning = Meaning::ignored;
+};
+
+// An option whose value is ignored is listed so that the value is not taken for a source or an option.
+constexpr ValueOption value_options[] = {
+    {"-D", "--define-macro", Meaning::define},
+    {"-U", "--undefine-macro", Meaning::undefine},
+    {"-I", "--include-path", Meaning::include},
+    {"-iquote", "-idirafter", Meaning::include},
+    {"-isystem", "--system-include", Meaning::system_include},
+    {"-include", "--pre-include", Meaning::forced_include},
+    {"-std", "--std", Meaning::standard},
+    {"-x", "--x", Meaning::language},
+    {"-arch", "--gpu-architecture", Meaning::arch},
+    {"-code", "--gpu-code", Meaning::arch},
+    {"-gencode", "--generate-code", Meaning::arch},
+    {"--offload-arch", "--cuda-gpu-arch", Meaning::arch},
+    {"-Xcompiler", "--compiler-options", Meaning::host},
+    {"-Xptxas", "--ptxas-options", Meaning::assembler},
+    {"-Xcuda-ptxas", "-Xcuda-ptxas", Meaning::assembler},
+    {"-rdc", "--relocatable-device-code", Meaning::relocatable},
+    {"-fmad", "--fmad", Meaning::kept},
+    {"-ftz", "--ftz", Meaning::kept},
+    {"-prec-div", "--prec-div", Meaning::kept},
+    {"-prec-sqrt", "--prec-sqrt", Meaning::kept},
+    {"-maxrregcount", "--maxrregcount", Meaning::kept},
+    {"-o", "--output-file"},
+    {"-ccbin", "--compiler-bindir"},
+    {"-odir", "--output-directory"},
+    {"-MF", "--dependency-output"},
+    {"-MT", "--dependency-target-name"},
+    {"-MQ", "-Xclang"},
+    {"-Xlinker", "--linker-options"},
+    {"-Xnvlink", "--nvlink-options"},
+    {"-Xcudafe", "-Xfatbin"},
+};
+
+struct Switch {
+  std::string_view spelling;
+  std::string_view kept_as;
+};
+
+constexpr Switch switches[] = {
+    {"-use_fast_math", "--use_fast_math"},
+    {"-expt-relaxed-constexpr", "--expt-relaxed-constexpr"},
+    {"-extended-lambda", "--extended-lambda"},
+    {"-expt-extended-lambda", "--extended-lambda"},
+    {"-extra-device-vectorization", "--extra-device-vectorization"},
+    {"-restrict", "--restrict"},
+    {"-G", "--device-debug"},
+    {"-device-debug", "--device-debug"},
+};
+
+// nvcc hands these to the host compiler, where they do not touch device code.
+constexpr Switch clang_switches[] = {
+    {"-ffast-math", "--use_fast_math"},
+    {"-Ofast", "--use_fast_math"},
+    {"-ffp-contract=off", "--fmad=false"},
+    {"-fgpu-flush-denormals-to-zero", "--ftz=true"},
+    {"-fcuda-flush-denormals-to-zero", "--ftz=true"},
+};
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+// nvcc's lists: a comma separates, unless it is escaped or between double quotes.
+std::vector<std::string> split_list(std::string_view list) {
+  std::vector<std::string> parts(1);
+  bool quoted = false;
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    quoted ^= list[i] == '"';
+    if (list.substr(i).starts_with("\\,")) {
+      parts.back() += list[++i];
+    } else if (list[i] == ',' && !quoted) {
+      parts.emplace_back();
+    } else {
+      parts.back() += list[i];
+    }
+  }
+  std::erase(parts, "");
+  return parts;
+}
+
+int newest_arch(std::string_view text) {
+  int newest = 0;
+  for (std::size_t at = text.find('_'); at != std::string_view::npos; at = text.find('_', at + 1)) {
+    newest = std::max(
+        newest, static_cast<int>(std::strtol(std::string(text.substr(at + 1, 3)).c_str(), nullptr, 10)));
+  }
+  return newest;
+}
+
+class OptionReader {
+ public:
+  OptionReader(fs::path folder, const std::string& compiler) : folder_(std::move(folder)) {
+    const std::string name = fs::path(compiler).filename().string();
+    options_.by_clang = contains(name, "clang");
+    options_.flags.compiler = contains(compiler, "/") ? absolute(compiler) : compiler;
+    all_cuda_ = name == "nvcc_wrapper";
+    is_nvcc_ = name == "nvcc";
+  }
+
+  CompileOptions read(const std::vector<std::string>& words) {
+    for (std::size_t i = 1; i < words.size(); ++i) {
+      if (words[i].starts_with('-')) {
+        read_option(words, i, false);
+      } else if (const std::string ending = fs::path(words[i]).extension().string();
+                 is_one_of(ending, {".cu", ".cuh", ".cpp", ".cc", ".cxx", ".c", ".C", ".c++"})) {
+        // Clang's -x holds for what follows it, and nvcc's for the whole line.
+        options_.sources.push_back({i, language_.empty() ? ending == ".cu" : language_.starts_with("cu")});
+      }
+    }
+    // A wrapper such as mpicxx that is given a GPU's architecture compiles C++ files as CUDA.
+    const bool wrapped =
+        !is_nvcc_ && !options_.by_clang && !options_.flags.compiler.empty() && options_.arch > 0;
+    for (auto& source : options_.sources) {
+      source.is_cuda |= all_cuda_ || wrapped || (!options_.by_clang && language_ == "cu");
+    }
+    return options_;
+  }
+
+ private:
+  std::string absolute(std::string_view path) const {
+    return (folder_ / replace_all(path, "\"", "")).lexically_normal().string();
+  }
+
+  void keep(std::string_view option) {
+    std::erase_if(options_.flags.options, [&](const std::string& earlier) {
+      return earlier == option || (!option.starts_with("--ptxas") && contains(option, "=") &&
+                                   earlier.starts_with(option.substr(0, option.find('=') + 1)));
+    });
+    options_.flags.options.emplace_back(option);
+  }
+
+  static std::optional<std::string> value_of(std::string_view name, const std::vector<std::string>& words,
+                                             std::size_t& i) {
+    const std::string& word = words[i];
+    if (word == name) {
+      return i + 1 < words.size() ? words[++i] : "";
+    }
+    if (!word.starts_with(name)) {
+      return std::nullopt;
+    }
+    if (word[name.size()] == '=') {
+      return word.substr(name.size() + 1);
+    }
+    const bool joins = is_one_of(name, {"-D", "-U", "-I", "-x", "-isystem", "-iquote"});
+    return joins ? std::optional(word.substr(name.size())) : std::nullopt;
+  }
+
+  void read_option(const std::vector<std::string>& words, std::size_t& i, bool for_host) {
+    for (const ValueOption& option : value_options) {
+      for (const std::string_view name : {option.brief, option.full}) {
+        if (const auto value = value_of(name, words, i)) {
+          const bool is_list = !options_.by_clang && !for_host;
+          for (const std::string& part : is_list ? split_list(*value) : std::vector{*value}) {
+            apply(option, part);
+          }
+          return;
+        }
+      }
+    }
+    if (!for_host) {
+      read_switch(std::string_view(words[i]).substr(words[i].starts_with("--") ? 1 : 0));
+    }
+  }
+
+  void read_switch(std::string_view word) {
+    for (const Switch& known : options_.by_clang ? std::span<const Switch>(clang_switches) : switches) {
+      if (word == known.spelling) {
+        keep(known.kept_as);
+      }
+    }
+    options_.relocatable |= is_one_of(word, {"-dc", "-device-c", "-fgpu-rdc", "-fcuda-rdc"});
+    options_.compiles &= !is_one_of(word, {"-E", "-preprocess", "-M", "-MM", "-generate-dependencies",
+                                           "-dryrun", "-###", "-version", "-cc1"});
+  }
+
+  void apply(const ValueOption& option, const std::string& value) {
+    switch (option.meaning) {
+      case Meaning::define:
+      case Meaning::undefine:
+        options_.macros.push_back(std::string(option.brief) + value);
+        break;
+      case Meaning::include:
+        options_.include_folders.push_back(absolute(value));
+        break;
+      case Meaning::system_include:
+        options_.system_folders.push_back(absolute(value));
+        break;
+      case Meaning::forced_include:
+        options_.forced_includes.push_back(fs::exists(absolute(value)) ? absolute(value) : value);
+        break;
+      case Meaning::standard:
+        options_.flags.standard = replace_all(value, "gnu++", "c++");
+        break;
+      case Meaning::language:
+        language_ = value == "none" ? "" : value;
+        break;
+      case Meaning::arch:
+        options_.arch = std::max(options_.arch, newest_arch(value));
+        break;
+      case Meaning::host:
+        read_host_options(value);
+        break;
+      case Meaning::assembler:
+        read_assembler_options(value);
+        break;
+      case Meaning::relocatable:
+        options_.relocatable = value == "true";
+        break;
+      case Meaning::kept:
+        keep(std::string(option.full) + "=" + value);
+        break;
+      case Meaning::ignored:
+        break;
+    }
+  }
+
+  // nvcc preprocesses device code with the host compiler, so macros and folders given to that count.
+  void read_host_options(const std::string& value) {
+    const std::vector<std::string> words = split_words(value);
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      if (!is_one_of(words[i], {"-D", "-U", "-I"}) || i + 1 < words.size()) {
+        read_option(words, i, true);
+      }
+    }
+  }
+
+  void read_assembler_options(const std::string& value) {
+    for (const std::string& word : split_words(replace_all(value, "\"", ""))) {
+      if (!is_one_of(word, {"-v", "--verbose"}) && !contains(word, "-warn")) {
+        keep("--ptxas-options=" + word);
+      }
+    }
+  }
+
+  fs::path folder_;
+  CompileOptions options_;
+  std::string language_;
+  bool all_cuda_ = false;
+  bool is_nvcc_ = false;
+};
+
+}  // namespace
+
+CompileOptions read_options(const fs::path& folder, const std::vector<std::string>& words) {
+  return OptionReader(folder, words.empty() ? "" : words.front()).read(words);
+}
+
+std::vector<std::string> split_words(std::string_view line) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  char quote = 0;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    const char letter = line[i];
+    const bool escapes = letter == '\\' && quote != '\'' && i + 1 < line.size();
+    if (escapes && line[i + 1] == '\n') {
+      ++i;
+      continue;
+    }
+    if (quote == 0 && std::isspace(static_cast<unsigned char>(letter)) != 0) {
+      in_word = false;
+      continue;
+    }
+    if (!in_word) {
+      words.emplace_back();
+      in_word = true;
+    }
+    if (escapes && (quote == 0 || contains("\"\\$`", line.substr(i + 1, 1)))) {
+      words.back() += line[++i];
+    } else if (letter == quote) {
+      quote = 0;
+    } else if (quote == 0 && (letter == '"' || letter == '\'')) {
+      quote = letter;
+    } else {
+      words.back() += letter;
+    }
+  }
+  return words;
+}
+
+}  // namespace kernhone

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernel/kernel.hpp"
+#include "support/files.hpp"
+
+namespace kernhone {
+
+// What a command line of nvcc or Clang says, in terms of neither. Paths are absolute.
+struct CompileOptions {
+  struct Source {
+    std::size_t word = 0;
+    bool is_cuda = false;
+  };
+  std::vector<Source> sources;
+  // False if it only preprocesses, lists dependencies or prints something.
+  bool compiles = true;
+  // "-DN=4" and "-UN", in order.
+  std::vector<std::string> macros;
+  std::vector<std::string> include_folders;
+  std::vector<std::string> system_folders;
+  std::vector<std::string> forced_includes;
+  // The newest architecture named, as 90 for sm_90, or 0.
+  int arch = 0;
+  bool relocatable = false;
+  bool by_clang = false;
+  Flags flags;
+};
+
+// `words` starts with the compiler, and its option files have been read.
+CompileOptions read_options(const fs::path& folder, const std::vector<std::string>& words);
+
+// Splits as a POSIX shell does, with quotes and backslashes but no expansion.
+std::vector<std::string> split_words(std::string_view line);
+
+}  // namespace kernhone

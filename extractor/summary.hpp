@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "kernel/kernel.hpp"
+#include "support/files.hpp"
+
+namespace kernhone {
+
+// A key names a definition by its place, so it is the same in every translation unit.
+struct FoundKernel {
+  // With no id and no launches yet.
+  Kernel kernel;
+  // Of each of its functions, so the first is the kernel's own.
+  std::vector<std::string> keys;
+};
+
+struct FoundLaunch {
+  std::string name;
+  // "" if this translation unit has only a declaration.
+  std::string kernel_key;
+  // "" in a template that was never instantiated.
+  std::string signature;
+  LaunchSite site;
+};
+
+// All that is kept of one translation unit once its AST is gone.
+struct Summary {
+  std::vector<FoundKernel> kernels;
+  std::vector<FoundLaunch> launches;
+  // The keys of the kernels that reach each function, whether they are wanted or not.
+  std::map<std::string, std::set<std::string>> reached_by;
+  std::vector<std::string> warnings;
+};
+
+// `root` is canonical. Throws InputError if the file cannot be parsed at all.
+Summary summarise(const fs::path& root, const CompileCommand& command, const std::vector<std::string>& names);
+
+void add_features(Features& all, const Features& more);
+
+}  // namespace kernhone
