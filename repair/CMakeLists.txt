@@ -1,0 +1,1 @@
+kernhone_library(repair SOURCES diagnose.cpp fixes.cpp USES kernel support)
