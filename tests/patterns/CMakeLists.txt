@@ -1,0 +1,1 @@
+kernhone_test(patterns SOURCES patterns_test.cpp USES patterns PRIVATE SQLiteCpp)

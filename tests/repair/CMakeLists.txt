@@ -1,0 +1,1 @@
+kernhone_test(repair SOURCES repair_test.cpp USES repair)

@@ -1,0 +1,1 @@
+kernhone_test(tuner SOURCES tuner_test.cpp USES tuner)
