@@ -1,0 +1,5 @@
+kernhone_library(rewrites
+  SOURCES analysis.cpp atomics.cpp coarsen.cpp contraction.cpp dependence.cpp flow.cpp frame.cpp indices.cpp
+          padding.cpp polynomial.cpp printer.cpp recurrence.cpp registers.cpp rewrites.cpp sample.cpp
+          separation.cpp syntax.cpp teams.cpp tiles.cpp vectors.cpp writer.cpp
+  USES kernel)

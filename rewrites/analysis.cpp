@@ -1,0 +1,169 @@
+#include "rewrites/analysis.hpp"
+
+#include <algorithm>
+
+#include "support/text.hpp"
+
+namespace kernhone::rewrites {
+namespace {
+
+// The atom that is bounded first: a quotient, or else the innermost loop's counter.
+std::string innermost_atom(const Analysis& analysis, const Polynomial& value) {
+  std::string innermost;
+  for (const std::string& name : value.atoms()) {
+    if (contains(name, "#") && (!name.starts_with("#") || analysis.flow.divisions.contains(name))) {
+      return name;
+    }
+    innermost = name.starts_with("#") ? name : innermost;
+  }
+  return innermost;
+}
+
+// A term's sign is that of its factor only while its atoms are not negative.
+Guards sign_guards(const Analysis& analysis, const Polynomial& factor) {
+  Guards guards;
+  for (const std::string& name : factor.atoms()) {
+    const bool constant =
+        analysis.kernel.instances.front().constants.contains(name) && analysis.sample.holds(name + " >= 0");
+    if (!constant && !name.starts_with("grid.") && !name.starts_with("block.")) {
+      guards.push_back(name + " >= 0");
+    }
+  }
+  return guards;
+}
+
+std::optional<Bound> division_bound(const Analysis& analysis, const Flow::Division& division,
+                                    const Facts& facts, int side) {
+  if (!division.divisor.uniform() || !implies(facts, division.dividend)) {
+    return std::nullopt;
+  }
+  std::optional<Bound> result = Bound{side < 0 ? 0 : division.divisor - 1};
+  if (side > 0 && division.op == "/") {
+    result = bound(analysis, division.dividend, facts, side);
+    if (!result) {
+      return std::nullopt;
+    }
+    result->value =
+        Polynomial::atom("(" + result->value.operand_text() + " / " + division.divisor.operand_text() + ")");
+  }
+  if (division.divisor.constant().value_or(0) <= 0) {
+    result->guards.push_back(fact_text(division.divisor - 1));
+  }
+  return result;
+}
+
+// Each is beyond `value` on that side, and free of `name`.
+std::vector<Bound> eliminations(const Analysis& analysis, const Polynomial& value, const std::string& name,
+                                const Facts& facts, int side) {
+  const auto [factor, rest] = value.divided(Polynomial::atom(name));
+  if (!factor.uniform() || factor.sign() == 0) {
+    return {};
+  }
+  const int direction = side * factor.sign();
+  const Guards signs = sign_guards(analysis, factor);
+  std::vector<Bound> found;
+  if (analysis.flow.divisions.contains(name)) {
+    if (auto limit = division_bound(analysis, analysis.flow.divisions.at(name), facts, direction)) {
+      add_guards(limit->guards, signs);
+      found.push_back({rest + factor * limit->value, limit->guards});
+    }
+  }
+  for (const Polynomial& fact : facts) {
+    const auto [own, others] = fact.divided(Polynomial::atom(name));
+    const std::string next = innermost_atom(analysis, others);
+    if (!next.empty() && (!next.starts_with("#") || (name.starts_with("#") && next >= name))) {
+      continue;
+    }
+    if (own == -direction) {
+      found.push_back({rest + factor * others * direction, signs});
+    } else if (own == factor * -side) {
+      found.push_back({value + fact * side});
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+Analysis::Analysis(const Kernel& subject, std::span<const Workload> workloads, DeviceInfo target)
+    : kernel(subject),
+      body(subject.body),
+      device(std::move(target)),
+      sample(subject, workloads),
+      tree(body.root),
+      flow(trace(subject)) {
+  separation = separate(*this);
+}
+
+Accesses Analysis::accesses_in(const Node& node) const {
+  Accesses found;
+  for (const Access& access : flow.accesses) {
+    if (tree.within(*access.node, node)) {
+      found.push_back(&access);
+    }
+  }
+  return found;
+}
+
+bool Analysis::stores(const Node& node) const {
+  return std::ranges::any_of(accesses_in(node), &Access::writes);
+}
+
+bool Analysis::is_written(const std::string& array) const {
+  return std::ranges::any_of(flow.accesses,
+                             [&](const Access& access) { return access.writes && access.array == array; });
+}
+
+std::optional<std::int64_t> Analysis::trips(const Loop& loop) const {
+  const auto most = loop.counted() ? bound(*this, loop.entry() + 1, loop.facts, 1) : std::nullopt;
+  return most ? sample.value("ceil_div(" + most->value.text() + ", " + (loop.step * loop.step.sign()).text() +
+                             ")")
+              : std::nullopt;
+}
+
+std::optional<Bound> bound(const Analysis& analysis, const Polynomial& value, const Facts& facts, int side) {
+  const std::string name = innermost_atom(analysis, value);
+  if (name.empty()) {
+    return Bound{value};
+  }
+  // Every candidate is sound. A grid is usually rounded up past the data, so its bound is the last resort.
+  const auto looseness = [&](const Bound& each) {
+    return std::pair(each.value.mentions("grid.") || each.value.mentions("block."),
+                     analysis.sample.value(each.value.text()).value_or(0) * side);
+  };
+  std::optional<Bound> best;
+  for (const Bound& step : eliminations(analysis, value, name, facts, side)) {
+    auto candidate = bound(analysis, step.value, facts, side);
+    if (candidate && (!best || looseness(*candidate) <= looseness(*best))) {
+      add_guards(candidate->guards, step.guards);
+      best = std::move(candidate);
+    }
+  }
+  return best;
+}
+
+std::string extreme_text(std::vector<Polynomial> values, int side, const Facts& facts) {
+  for (std::size_t at = values.size(); at-- > 0;) {
+    const auto beyond = [&](const Polynomial& other) {
+      return &other != &values[at] && implies(facts, (other - values[at]) * side);
+    };
+    if (std::ranges::any_of(values, beyond)) {
+      values.erase(values.begin() + static_cast<std::ptrdiff_t>(at));
+    }
+  }
+  std::string text;
+  for (const Polynomial& value : values) {
+    text = text.empty() ? value.text() : (side > 0 ? "max(" : "min(") + value.text() + ", " + text + ")";
+  }
+  return text;
+}
+
+void add_guards(Guards& guards, const Guards& more) {
+  for (const std::string& guard : more) {
+    if (std::ranges::count(guards, guard) == 0) {
+      guards.push_back(guard);
+    }
+  }
+}
+
+}  // namespace kernhone::rewrites

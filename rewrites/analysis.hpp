@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernel/device_info.hpp"
+#include "rewrites/flow.hpp"
+#include "rewrites/sample.hpp"
+
+namespace kernhone::rewrites {
+
+// Run-time conditions, as `when` lines spell them.
+using Guards = std::vector<std::string>;
+
+// What can be made sure of about each written array not overlapping any other array.
+struct Separation {
+  enum class Level {
+    // They were seen to overlap, or some accesses cannot be followed.
+    none,
+    // Some extents depend on data, so the guards only tell that those pointers differ.
+    assumed,
+    guarded,
+  };
+
+  Level level = Level::none;
+  Guards guards;
+  // A sentence for the variant's comment, if anything is assumed.
+  std::string assumption;
+};
+
+// All that the rewrites know of a kernel.
+//
+// They take it that the original has no race, so that one thread's accesses need no order against another's.
+// What they prove, or guard, is that each thread's own accesses keep the order that matters.
+struct Analysis {
+  Analysis(const Kernel& subject, std::span<const Workload> workloads, DeviceInfo target);
+  Analysis(const Analysis&) = delete;
+  Analysis& operator=(const Analysis&) = delete;
+
+  const Variable& variable(int index) const { return body.variables[index]; }
+  Accesses accesses_in(const Node& node) const;
+  bool stores(const Node& node) const;
+  bool is_written(const std::string& array) const;
+  // Whether the loop has no other loop inside it.
+  bool innermost(const Loop& loop) const { return find_all(*loop.node, Kind::loop).size() == 1; }
+  // The most iterations that the loop has in the sample.
+  std::optional<std::int64_t> trips(const Loop& loop) const;
+
+  const Kernel& kernel;
+  const Body& body;
+  DeviceInfo device;
+  Sample sample;
+  Tree tree;
+  Flow flow;
+  Separation separation;
+};
+
+// The most (`side` 1) or least (-1) that a value can be, in uniform atoms, provided that the guards hold.
+struct Bound {
+  Polynomial value;
+  Guards guards;
+};
+std::optional<Bound> bound(const Analysis& analysis, const Polynomial& value, const Facts& facts, int side);
+
+// "max(a, b)" or "min(a, b)", without the values that cannot be it.
+std::string extreme_text(std::vector<Polynomial> values, int side, const Facts& facts = {});
+
+Separation separate(const Analysis& analysis);
+
+void add_guards(Guards& guards, const Guards& more);
+
+}  // namespace kernhone::rewrites
