@@ -33,7 +33,7 @@ void Editor::add_includes(const SourceRange& place) {
 }
 
 std::string Editor::constants_for(std::string_view code) const {
-  const std::set<std::string> names = identifiers_in(code);
+  const std::set<std::string> names = names_used_in(code);
   const std::vector<std::string> lines = lines_of(placement.constants);
   std::string text;
   for (std::size_t i = 0; i < lines.size(); ++i) {
@@ -44,7 +44,7 @@ std::string Editor::constants_for(std::string_view code) const {
 
 Editor::MacroFence Editor::macro_fence(const std::string& name) {
   const std::set<std::string> in_project =
-      identifiers_in(kernel.source + "\n" + clean_text(file(name).bytes()));
+      names_used_in(kernel.source + "\n" + clean_text(file(name).bytes()));
   MacroFence fence;
   for (const std::string& macro : macros_defined_in(variant.code)) {
     if (in_project.contains(macro)) {

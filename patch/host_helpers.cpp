@@ -84,7 +84,7 @@ std::string HostCode::definitions() {
   for (const Helper& each : helpers | std::views::reverse) {
     if (needed.contains(each.name) || helpers_.contains(each.name)) {
       helper(each.name);
-      needed.merge(identifiers_in(each.text));
+      needed.merge(names_used_in(each.text));
     }
   }
   std::string text;

@@ -59,26 +59,26 @@ HostType host_type(const Types& types, TypeId id, bool dependent) {
 // The names that the launcher's own must not hide.
 std::set<std::string> names_in_use(const Kernel& kernel, const Variant& variant,
                                    std::set<std::string> names) {
-  names.merge(identifiers_in(kernel.template_header));
+  names.merge(names_used_in(kernel.template_header));
   names.merge(macros_defined_in(kernel.source + "\n" + variant.code));
   names.insert(kernel.name);
   for (const Parameter& parameter : kernel.parameters) {
-    names.merge(identifiers_in(parameter.declaration + " " + parameter.name));
+    names.merge(names_used_in(parameter.declaration + " " + parameter.name));
   }
   for (const auto& [name, value] : kernel.instances.at(0).constants) {
     names.insert(name);
   }
   for (const Scratch& scratch : variant.scratch) {
-    names.merge(identifiers_in(scratch.type + " " + scratch.name));
+    names.merge(names_used_in(scratch.type + " " + scratch.name));
   }
   for (const PlannedLaunch& launch : variant.plan) {
-    names.merge(identifiers_in(launch.kernel + " " + launch.template_arguments));
+    names.merge(names_used_in(launch.kernel + " " + launch.template_arguments));
   }
   return names;
 }
 
 std::set<std::string> with_names_of(std::string_view code, std::set<std::string> names) {
-  names.merge(identifiers_in(code));
+  names.merge(names_used_in(code));
   return names;
 }
 
@@ -91,10 +91,10 @@ class Printer {
         renamed_(place(kernel, variant, config).names),
         taken_(names_in_use(kernel, variant, macros)),
         code_(with_names_of(variant.code, taken_)) {
-    declare_launch();
     for (const auto& [name, value] : kernel.instances.at(0).constants) {
       code_.declare(name, {.text = name});
     }
+    declare_launch();
     for (const auto& [name, project_name] : renamed_) {
       const std::int64_t value = config.at(name);
       code_.declare(name,
@@ -112,7 +112,7 @@ class Printer {
     std::vector<std::string> declarations;
     std::vector<std::string> names;
     for (const Parameter& parameter : kernel_.parameters) {
-      const bool named = identifiers_in(parameter.declaration).contains(parameter.name);
+      const bool named = names_used_in(parameter.declaration).contains(parameter.name);
       declarations.push_back(
           parameter.declaration + (named ? "" : " " + parameter.name) +
           (defaults && !parameter.default_value.empty() ? " = " + parameter.default_value : ""));
@@ -161,7 +161,7 @@ class Printer {
     const Instance& instance = kernel_.instances.at(0);
     for (std::size_t i = 0; i < kernel_.parameters.size(); ++i) {
       const Parameter& parameter = kernel_.parameters[i];
-      const std::set<std::string> words = identifiers_in(parameter.declaration);
+      const std::set<std::string> words = names_used_in(parameter.declaration);
       const bool dependent =
           std::ranges::any_of(instance.template_arguments,
                               [&](const TemplateArgument& each) { return words.contains(each.name); });
@@ -224,7 +224,7 @@ class Printer {
   }
 
   std::string original(const std::string& template_arguments) const {
-    const bool hidden = identifiers_in(variant_.code).contains(kernel_.name) ||
+    const bool hidden = names_used_in(variant_.code).contains(kernel_.name) ||
                         std::ranges::count(kernel_.parameters, kernel_.name, &Parameter::name) > 0;
     std::vector<std::string> arguments;
     for (const TemplateArgument& argument : kernel_.instances.at(0).template_arguments) {
@@ -342,8 +342,7 @@ Launcher make_launcher(const Kernel& kernel, const Variant& variant, const Confi
 std::string launcher_declaration(const Kernel& kernel, const Launcher& launcher,
                                  std::string_view declaration) {
   const Head head = head_of(declaration, kernel.name).value();
-  return signature(kernel, head.template_header, launcher.name, identifiers_in(declaration),
-                   head.parameters) +
+  return signature(kernel, head.template_header, launcher.name, names_used_in(declaration), head.parameters) +
          ";";
 }
 

@@ -52,11 +52,11 @@ std::string for_lexer(std::string_view bytes) {
 
 }  // namespace
 
-std::set<std::string> identifiers_in(std::string_view code) {
+std::set<std::string> names_used_in(std::string_view code) {
   std::set<std::string> names;
   for (const Token& token : tokenize(code)) {
     if (token.kind == Token::Kind::directive) {
-      names.merge(identifiers_in(replace_all(token.text, "#", " ")));
+      names.merge(names_used_in(replace_all(token.text, "#", " ")));
     } else if (token.kind == Token::Kind::identifier) {
       names.emplace(token.text);
     }
@@ -125,7 +125,7 @@ std::string fit_for_header(std::string_view code) {
   for (const Declaration& declaration : declarations_in(code, "variant.cu")) {
     const std::string_view text = declaration.range.in(code);
     const auto head = head_of(text, declaration.function);
-    const std::set<std::string> words = identifiers_in(head ? head->before : "");
+    const std::set<std::string> words = names_used_in(head ? head->before : "");
     const auto has = [&](const char* word) { return words.contains(word); };
     if (head && head->template_header.empty() && head->qualifiers.empty() &&
         std::ranges::none_of(

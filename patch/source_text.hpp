@@ -12,7 +12,7 @@
 namespace kernhone {
 
 // Those in directives too.
-std::set<std::string> identifiers_in(std::string_view code);
+std::set<std::string> names_used_in(std::string_view code);
 std::set<std::string> macros_defined_in(std::string_view code);
 bool same_tokens(std::string_view one, std::string_view other);
 

@@ -44,11 +44,11 @@ std::string declared_name(const std::string& code) {
 std::map<std::string, std::string> renamings(Editor& editor, const std::vector<Piece>& replaced,
                                              std::string_view added_before) {
   const Kernel& kernel = editor.kernel;
-  std::set<std::string> taken = identifiers_in(added_before);
+  std::set<std::string> taken = names_used_in(added_before);
   for (const Piece& piece : replaced) {
-    taken.merge(identifiers_in(editor.file(kernel.functions[piece.replaces].original->file).bytes()));
+    taken.merge(names_used_in(editor.file(kernel.functions[piece.replaces].original->file).bytes()));
   }
-  const std::set<std::string> seen = identifiers_in(kernel.source);
+  const std::set<std::string> seen = names_used_in(kernel.source);
   std::map<std::string, std::string> names;
   for (const Piece& piece : editor.placement.pieces) {
     const std::string name = piece.replaces < 0 ? declared_name(piece.text) : "";

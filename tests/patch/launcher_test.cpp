@@ -1,0 +1,73 @@
+#include "patch/launcher.hpp"
+
+#include "tests/patch/checkout.hpp"
+
+namespace kernhone {
+namespace {
+
+// A runtime that prints what it is asked to do. `k<<<...>>>(...)` is compiled as `k % Launch(...)(...)`.
+constexpr const char* runtime = R"(#include <stdio.h>
+#include <stddef.h>
+struct dim3 { unsigned x, y, z; dim3(unsigned a, unsigned b = 1, unsigned c = 1) : x(a), y(b), z(c) {} };
+typedef int cudaStream_t;
+enum cudaError_t { cudaSuccess, failure };
+enum { cudaFuncAttributeMaxDynamicSharedMemorySize };
+struct cudaFuncAttributes { int maxThreadsPerBlock = 512, maxDynamicSharedSizeBytes = 49152; };
+cudaError_t cudaGetLastError() { printf("cleared "); return failure; }
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, void (*)()) { return cudaSuccess; }
+cudaError_t cudaFuncSetAttribute(void (*)(), int, int n) { printf("opt-in "); return cudaError_t(n > 99999); }
+cudaError_t cudaMallocAsync(void** p, size_t n, int stream) { *p = p; printf("alloc(%zu,%d) ", n, stream); return cudaError_t(n > 99999999); }
+cudaError_t cudaFreeAsync(void*, int stream) { printf("free(%d) ", stream); return cudaSuccess; }
+struct Launch {
+  dim3 grid, block;
+  size_t shared;
+  int stream;
+  Launch(dim3 g, dim3 b, size_t n, int s) : grid(g), block(b), shared(n), stream(s) {}
+  template <class... A> Launch operator()(A...) { return *this; }
+};
+void operator%(void (*kernel)(), Launch l) { kernel(); printf("(%ux%u,%u,%zu,%d) ", l.grid.x, l.grid.y, l.block.x, l.shared, l.stream); }
+void sum() { printf("sum"); }
+void first() { printf("first"); }
+void second() { printf("second"); }
+constexpr int SUM_T = 32;
+)";
+
+TEST(Launcher, RunsThePlanOnlyWhereAllOfItCanRun) {
+  const Kernel kernel =
+      kernel_from("__global__ void sum(int n, int parts, int bytes, float* y) { y[n] = parts + bytes; }");
+  const Variant variant = parse_variant(
+      "#pragma kernhone tune T = 32\n#pragma kernhone when n != 13\n#pragma kernhone scratch float "
+      "part[parts]\n"
+      "#pragma kernhone launch first<<<dim3(2, n / parts), T>>>(part)\n"
+      "#pragma kernhone launch second<<<1, block, bytes>>>(part, y)\n"
+      "__global__ void first(float*) {}\n__global__ void second(float*, float*) {}");
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"4, 64, 0, 7, 100, 10, 0", "alloc(40,7) first(2x10,32,0,7) second(1x1,64,0,7) free(7)"},
+      {"4, 64, 8, 7, 13, 10, 0", "sum(4x1,64,8,7)"},
+      {"0, 64, 0, 7, 100, 10, 0", "sum(0x1,64,0,7)"},
+      {"4, 64, 0, 7, 100, 0, 0", "sum(4x1,64,0,7)"},
+      {"4, 64, 0, 7, -20, 10, 0", "alloc(40,7) second(1x1,64,0,7) free(7)"},
+      {"4, 64, 0, 7, 70000, 1, 0", "alloc(4,7) free(7) sum(4x1,64,0,7)"},
+      {"4, 1024, 0, 7, 1, 1, 0", "alloc(4,7) free(7) sum(4x1,1024,0,7)"},
+      {"4, 64, 0, 7, 1, 50000000, 0", "alloc(200000000,7) cleared sum(4x1,64,0,7)"},
+      {"4, 64, 0, 7, 1, 1, 60000", "alloc(4,7) opt-in first(2x1,32,0,7) second(1x1,64,60000,7) free(7)"},
+      {"4, 64, 0, 7, 1, 1, 200000", "alloc(4,7) opt-in cleared free(7) sum(4x1,64,0,7)"}};
+  const std::string launcher = make_launcher(kernel, variant, default_config(variant), {}, true).definition;
+  std::string source =
+      runtime + replace_all(replace_all(launcher, "<<<", " % Launch("), ">>>", ")") + "\nint main() {\n";
+  std::string expected;
+  for (const auto& [arguments, calls] : cases) {
+    source += "launch(" + arguments + ", nullptr); puts(\"\");\n";
+    expected += calls + " \n";
+  }
+  const TempFolder folder;
+  write_file(folder.path() / "main.cpp", source + "}\n");
+  Command command =
+      shell_command(shell_word(KERNHONE_CXX) + " -std=c++11 -Wall -Wextra -Werror main.cpp && ./a.out");
+  command.folder = folder.path();
+  const Finished finished = run(command);
+  EXPECT_EQ(finished.output, expected) << finished.errors << launcher;
+}
+
+}  // namespace
+}  // namespace kernhone
