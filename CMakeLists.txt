@@ -30,3 +30,7 @@ if(KERNHONE_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+if(TARGET kernhone)
+  include(cmake/package.cmake)
+endif()

@@ -1,0 +1,17 @@
+# The program finds lib/kernhone from its own place, so an installation can be moved as a whole.
+install(TARGETS kernhone RUNTIME_DEPENDENCY_SET shared_libraries RUNTIME DESTINATION bin)
+
+# These are assumed of the system. Every other shared library travels with the program.
+install(RUNTIME_DEPENDENCY_SET shared_libraries
+        DESTINATION ${KERNHONE_RESOURCES}
+        PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|curl|sqlite3|z|zstd)\\.so")
+
+install(FILES README.md DESTINATION share/doc/kernhone OPTIONAL)
+install(DIRECTORY docs DESTINATION share/doc/kernhone)
+install(DIRECTORY examples DESTINATION share/kernhone REGEX "/(app|kernhone-run|[^/]*\\.o)$" EXCLUDE)
+
+set(CPACK_GENERATOR TXZ)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_PACKAGE_FILE_NAME kernhone-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+include(CPack)
