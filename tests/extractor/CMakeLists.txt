@@ -1,0 +1,1 @@
+kernhone_test(extractor SOURCES commands_test.cpp extract_test.cpp USES extractor)
