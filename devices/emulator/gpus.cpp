@@ -1,0 +1,57 @@
+#include "devices/emulator/gpus.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace kernhone::emulator {
+namespace {
+
+// NVIDIA's figures for the SXM parts at boost clock, but for L2 bandwidth and the latencies, which are
+// round guesses. The first is the default.
+// clang-format off
+constexpr Gpu gpus[] = {
+    // name     arch  SMs  GHz   threads blocks fp32 fp64  L1  shared L2  memory L2 GB/s GB/s  L2  memory
+    {"h100",    90,   132, 1.98, 2048,   32,    128, 64,   256, 227,  50, 80,    5500,   3350, 280, 700},
+    {"h200",    90,   132, 1.98, 2048,   32,    128, 64,   256, 227,  60, 141,   5500,   4800, 280, 700},
+    {"a100",    80,   108, 1.41, 2048,   32,    64,  32,   192, 163,  40, 80,    4000,   2039, 230, 560},
+    {"v100",    70,   80,  1.53, 2048,   32,    64,  32,   128, 96,   6,  32,    2200,   900,  200, 450},
+    {"l40s",    89,   142, 2.52, 1536,   24,    128, 2,    128, 99,   96, 48,    4500,   864,  280, 620},
+    {"rtx4090", 89,   128, 2.52, 1536,   24,    128, 2,    128, 99,   72, 24,    4500,   1008, 280, 600},
+    {"t4",      75,   40,  1.59, 1024,   16,    64,  2,    96,  64,   4,  16,    1200,   320,  200, 450},
+};
+// clang-format on
+
+}  // namespace
+
+const Gpu& gpu_named(std::string_view name) {
+  std::string lower(name);
+  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
+  std::vector<std::string> names;
+  for (const Gpu& gpu : gpus) {
+    if (name.empty() || gpu.name == lower) {
+      return gpu;
+    }
+    names.emplace_back(gpu.name);
+  }
+  throw InputError(fmt::format("the emulator has no figures for a GPU named '{}'\n  choose one of: {}", name,
+                               join(names, ", ")));
+}
+
+DeviceInfo info_of(const Gpu& gpu) {
+  return {.backend = "emulator",
+          .name = fmt::format("emulator, estimating for {}", gpu.name),
+          .measured = false,
+          .arch = gpu.arch,
+          .sms = gpu.sms,
+          .shared = static_cast<std::size_t>(gpu.shared) << 10,
+          .l2 = static_cast<std::size_t>(gpu.l2) << 20,
+          .memory = static_cast<std::size_t>(gpu.memory) << 30,
+          .bandwidth = gpu.bandwidth * 1e9};
+}
+
+}  // namespace kernhone::emulator

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "devices/emulator/estimate.hpp"
+#include "devices/emulator/machine.hpp"
+
+namespace kernhone::emulator {
+
+struct Sample {
+  // Empty without a Counter.
+  std::vector<SampledBlock> blocks;
+  // What running every thread would take.
+  double accesses = 0;
+};
+
+// Runs as much of the launch that the machine has started as a fixed budget allows. With a Counter it is
+// for an estimate; without, for the extents.
+Sample sample_launch(Machine& machine, Counter* counter);
+
+}  // namespace kernhone::emulator

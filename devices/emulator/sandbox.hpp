@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "devices/backends.hpp"
+
+namespace kernhone::emulator {
+
+// Backend::confine. The process must have one thread; those that it starts later are confined too.
+std::vector<std::string> confine(const DeviceOptions& options);
+
+}  // namespace kernhone::emulator
