@@ -23,10 +23,8 @@ std::string innermost_atom(const Analysis& analysis, const Polynomial& value) {
 Guards sign_guards(const Analysis& analysis, const Polynomial& factor) {
   Guards guards;
   for (const std::string& name : factor.atoms()) {
-    const bool constant =
-        analysis.kernel.instances.front().constants.contains(name) && analysis.sample.holds(name + " >= 0");
-    if (!constant && !name.starts_with("grid.") && !name.starts_with("block.")) {
-      guards.push_back(name + " >= 0");
+    if (!analysis.is_positive_constant(name) && !name.starts_with("grid.") && !name.starts_with("block.")) {
+      guards.push_back(name + " > 0");
     }
   }
   return guards;
@@ -114,6 +112,12 @@ bool Analysis::is_written(const std::string& array) const {
                              [&](const Access& access) { return access.writes && access.array == array; });
 }
 
+bool Analysis::is_positive_constant(const std::string& name) const {
+  return std::ranges::all_of(kernel.instances, [&](const Instance& each) {
+    return each.constants.contains(name) && each.constants.at(name) > 0;
+  });
+}
+
 std::optional<std::int64_t> Analysis::trips(const Loop& loop) const {
   const auto most = loop.counted() ? bound(*this, loop.entry() + 1, loop.facts, 1) : std::nullopt;
   return most ? sample.value("ceil_div(" + most->value.text() + ", " + (loop.step * loop.step.sign()).text() +
@@ -142,17 +146,32 @@ std::optional<Bound> bound(const Analysis& analysis, const Polynomial& value, co
   return best;
 }
 
-std::string extreme_text(std::vector<Polynomial> values, int side, const Facts& facts) {
+std::vector<Polynomial> extremes(std::vector<Polynomial> values, int side,
+                                 const std::set<std::string>& positive) {
+  const auto is_positive = [&](const std::string& name) {
+    return positive.contains(name) || name.starts_with("grid.") || name.starts_with("block.");
+  };
+  // With each positive atom written as one more than some count, no term may be negative.
+  const auto not_negative = [&](Polynomial value) {
+    for (const std::string& name : value.atoms()) {
+      value = value.with(name, Polynomial::atom(name) + 1);
+    }
+    return value == 0 || (value.sign() > 0 && std::ranges::all_of(value.atoms(), is_positive));
+  };
   for (std::size_t at = values.size(); at-- > 0;) {
     const auto beyond = [&](const Polynomial& other) {
-      return &other != &values[at] && implies(facts, (other - values[at]) * side);
+      return &other != &values[at] && not_negative((other - values[at]) * side);
     };
     if (std::ranges::any_of(values, beyond)) {
       values.erase(values.begin() + static_cast<std::ptrdiff_t>(at));
     }
   }
+  return values;
+}
+
+std::string extreme_text(const std::vector<Polynomial>& values, int side) {
   std::string text;
-  for (const Polynomial& value : values) {
+  for (const Polynomial& value : extremes(values, side)) {
     text = text.empty() ? value.text() : (side > 0 ? "max(" : "min(") + value.text() + ", " + text + ")";
   }
   return text;

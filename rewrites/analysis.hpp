@@ -44,6 +44,7 @@ struct Analysis {
   Accesses accesses_in(const Node& node) const;
   bool stores(const Node& node) const;
   bool is_written(const std::string& array) const;
+  bool is_positive_constant(const std::string& name) const;
   // Whether the loop has no other loop inside it.
   bool innermost(const Loop& loop) const { return find_all(*loop.node, Kind::loop).size() == 1; }
   // The most iterations that the loop has in the sample.
@@ -65,8 +66,11 @@ struct Bound {
 };
 std::optional<Bound> bound(const Analysis& analysis, const Polynomial& value, const Facts& facts, int side);
 
-// "max(a, b)" or "min(a, b)", without the values that cannot be it.
-std::string extreme_text(std::vector<Polynomial> values, int side, const Facts& facts = {});
+// The values that may be the greatest (`side` 1) or the least (-1), given some atoms that are positive.
+std::vector<Polynomial> extremes(std::vector<Polynomial> values, int side,
+                                 const std::set<std::string>& positive = {});
+// "max(a, b)" or "min(a, b)".
+std::string extreme_text(const std::vector<Polynomial>& values, int side);
 
 Separation separate(const Analysis& analysis);
 

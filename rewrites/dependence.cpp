@@ -24,6 +24,9 @@ std::optional<Guards> within_stride(const Analysis& analysis, const Polynomial& 
                                     const Polynomial& stride, const Facts& facts) {
   Guards guards;
   Facts known = facts;
+  if (analysis.is_positive_constant(stride.text())) {
+    known.push_back(stride - 1);
+  }
   for (const int side : {1, -1}) {
     const auto limit = bound(analysis, value, facts, side);
     if (!limit) {

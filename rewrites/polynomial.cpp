@@ -167,6 +167,26 @@ Polynomial Polynomial::renamed(const std::string& marker, const std::string& oth
 }
 
 std::string Polynomial::text() const {
+  // A stride is taken out of its terms, as in "(rows - 1) * stride + columns".
+  std::pair<std::size_t, bool> most = {1, true};
+  std::string stride;
+  for (const std::string& name : atoms()) {
+    const Polynomial rows = divided(atom(name)).first;
+    if (const std::pair score(rows.terms_.size(), rows.sign() == 0); score > most && rows.sign() >= 0) {
+      most = score;
+      stride = name;
+    }
+  }
+  if (stride.empty()) {
+    return sum_text();
+  }
+  const auto [rows, rest] = divided(atom(stride));
+  const std::string head = "(" + rows.text() + ") * " + stride;
+  const std::string tail = rest.text();
+  return rest == 0 ? head : tail.starts_with("-") ? head + " - " + tail.substr(1) : head + " + " + tail;
+}
+
+std::string Polynomial::sum_text() const {
   std::vector<std::pair<Monomial, std::int64_t>> ordered(terms_.begin(), terms_.end());
   std::ranges::stable_sort(ordered, std::greater(),
                            [](const auto& term) { return std::pair(term.first.size(), term.second > 0); });

@@ -49,6 +49,7 @@ class Polynomial {
 
  private:
   void add(Monomial monomial, std::int64_t factor);
+  std::string sum_text() const;
 
   std::map<Monomial, std::int64_t> terms_;
 };

@@ -18,21 +18,23 @@ constexpr std::size_t proposal_limit = 6;
 constexpr std::size_t node_limit = 20000;
 
 struct Rewrite {
+  // Where the kernel's inner loop can move into the grid: which of the two frames it is tried on.
+  enum class On { written, lifted, both };
+
   Offer (*apply)(const Analysis&, const Frame&);
-  // Whether it is also tried with the kernel's inner loop moved into the grid.
-  bool lifted = false;
+  On on = On::lifted;
 };
 
 // Those that can gain the most come first.
 constexpr Rewrite table[] = {
-    {.apply = tile_regrouped_contraction, .lifted = true},
-    {.apply = tile_contraction, .lifted = true},
-    {.apply = privatise_atomics},
-    {.apply = share_loops, .lifted = true},
+    {.apply = tile_regrouped_contraction},
+    {.apply = tile_contraction},
+    {.apply = privatise_atomics, .on = Rewrite::On::written},
+    {.apply = share_loops, .on = Rewrite::On::both},
     {.apply = carry_recurrence},
-    {.apply = coarsen, .lifted = true},
-    {.apply = vectorise, .lifted = true},
-    {.apply = reshape, .lifted = true},
+    {.apply = coarsen},
+    {.apply = vectorise},
+    {.apply = reshape},
 };
 
 // The tree shows one side of each #if, and directives cannot tell a parameter from the launch's own names.
@@ -112,10 +114,12 @@ std::vector<Proposal> propose_rewrites(const Kernel& kernel, std::span<const Wor
   const auto frame = frame_of(analysis);
   const auto lifted = frame ? lift_loop(analysis, *frame) : std::nullopt;
   for (const Rewrite& rewrite : table) {
-    if (lifted && rewrite.lifted) {
+    if (lifted && rewrite.on != Rewrite::On::written) {
       attempt([&] { return rewrite.apply(analysis, *lifted); });
     }
-    if (frame) {
+    // Loops that the lifted frame still has would stay serial in the other, so it cannot win there.
+    if (frame && (!lifted || rewrite.on == Rewrite::On::written ||
+                  (rewrite.on == Rewrite::On::both && !has_loops(*lifted)))) {
       attempt([&] { return rewrite.apply(analysis, *frame); });
     }
   }

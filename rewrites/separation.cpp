@@ -21,7 +21,7 @@ struct Array {
 void find_extent(const Analysis& analysis, Array& array) {
   std::vector<Polynomial> lows;
   std::vector<Polynomial> ends;
-  Facts signs;
+  std::set<std::string> positive;
   for (const Access* access : array.accesses) {
     const auto low = bound(analysis, access->element, access->facts, -1);
     const auto high = bound(analysis, access->element, access->facts, 1);
@@ -32,23 +32,25 @@ void find_extent(const Analysis& analysis, Array& array) {
     ends.push_back(high->value + 1);
     add_guards(array.guards, low->guards);
     add_guards(array.guards, high->guards);
-    for (const std::string& name : (low->value + high->value * 2).atoms()) {
-      const bool constant =
-          analysis.kernel.instances.front().constants.contains(name) && analysis.sample.holds(name + " >= 0");
-      if (constant || std::ranges::count(array.guards, name + " >= 0") > 0) {
-        signs.push_back(Polynomial::atom(name));
+    for (const std::string& name : access->element.atoms()) {
+      if (analysis.is_positive_constant(name) || std::ranges::count(array.guards, name + " > 0") > 0) {
+        positive.insert(name);
       }
     }
   }
-  const std::string end = extreme_text(ends, 1, signs);
-  const std::string low = extreme_text(lows, -1, signs);
-  if (std::ranges::all_of(lows, [&](const Polynomial& each) { return implies(signs, each); })) {
-    array.extent = array.name + ", " + end;
-  } else if (std::ranges::count(lows, lows[0]) == std::ssize(lows)) {
+  // Starting at the pointer itself reads best, and claims nothing in front of the array.
+  lows = extremes(lows, -1, positive);
+  std::vector<Polynomial> with_zero = lows;
+  with_zero.insert(with_zero.begin(), 0);
+  lows = extremes(with_zero, -1, positive) == std::vector<Polynomial>{0} ? std::vector<Polynomial>{0} : lows;
+  ends = extremes(ends, 1, positive);
+  if (lows.size() == 1) {
     std::ranges::for_each(ends, [&](Polynomial& each) { each = each - lows[0]; });
-    array.extent = array.name + " + " + lows[0].operand_text() + ", " + extreme_text(ends, 1, signs);
+    array.extent =
+        array.name + (lows[0] == 0 ? "" : " + " + lows[0].operand_text()) + ", " + extreme_text(ends, 1);
   } else {
-    array.extent = array.name + " + (" + low + "), " + end + " - (" + low + ")";
+    const std::string low = extreme_text(lows, -1);
+    array.extent = array.name + " + " + low + ", " + extreme_text(ends, 1) + " - " + low;
   }
 }
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "rewrites/contraction.hpp"
 #include "rewrites/dependence.hpp"
 #include "rewrites/table.hpp"
 #include "rewrites/writer.hpp"
@@ -408,6 +409,10 @@ class TeamWriter {
 }  // namespace
 
 Offer share_loops(const Analysis& analysis, const Frame& frame) {
+  // With this many results, tiles read far less memory than teams can.
+  if (points_of(analysis, frame) >= analysis.device.sms * 512.0 && contraction_of(analysis, frame)) {
+    return std::nullopt;
+  }
   auto parts = has_returns(frame) || analysis.flow.effect != Node::Effect::none ? std::nullopt
                                                                                 : parts_of(analysis, frame);
   return parts ? Offer(TeamWriter(analysis, frame, std::move(*parts)).write()) : std::nullopt;

@@ -17,13 +17,13 @@ constexpr const char* kernel_form = R"(
 constexpr int @threads_x = @TILE_X / @EACH_X;
 constexpr int @threads_y = @TILE_Y / @EACH_Y;
 constexpr int @threads = @threads_x * @threads_y;
-const unsigned @thread = threadIdx.y * @threads_x + threadIdx.x;
+const int @thread = threadIdx.y * @threads_x + threadIdx.x;
 $origins
 
 // A thread's results lie in runs of neighbours, so that one load from shared memory serves a run.
 constexpr int @run = sizeof($widest) > 4 ? 2 : 4;
-const auto @place_x = [](int @x) -> int { return (@x / @run * @threads_x + threadIdx.x) * @run + @x % @run; };
-const auto @place_y = [](int @y) -> int { return (@y / @run * @threads_y + threadIdx.y) * @run + @y % @run; };
+const auto @place_x = [](int @ix) -> int { return (@ix / @run * @threads_x + threadIdx.x) * @run + @ix % @run; };
+const auto @place_y = [](int @iy) -> int { return (@iy / @run * @threads_y + threadIdx.y) * @run + @iy % @run; };
 
 $start
 
@@ -35,9 +35,9 @@ const auto @fetch = [&]($k_type $k_tile) {
 const auto @accumulate = [&](int @buffer, int @depth$k_parameter) {
   $fragments
   #pragma unroll
-  for (int @y = 0; @y < @EACH_Y; ++@y) {
+  for (int @iy = 0; @iy < @EACH_Y; ++@iy) {
     #pragma unroll
-    for (int @x = 0; @x < @EACH_X; ++@x) {
+    for (int @ix = 0; @ix < @EACH_X; ++@ix) {
       $combination
     }
   }
@@ -66,9 +66,9 @@ $finish)";
 
 constexpr const char* results_form = R"(
 #pragma unroll
-for (int @y = 0; @y < @EACH_Y; ++@y) {
+for (int @iy = 0; @iy < @EACH_Y; ++@iy) {
   #pragma unroll
-  for (int @x = 0; @x < @EACH_X; ++@x) {
+  for (int @ix = 0; @ix < @EACH_X; ++@ix) {
     $indices
     $code
   }
@@ -77,7 +77,7 @@ for (int @y = 0; @y < @EACH_Y; ++@y) {
 constexpr const char* elements_form = R"(
 #pragma unroll
 for (int @slot = 0; @slot < $tile * @TILE_K / @threads; ++@slot) {
-  const unsigned @element = @slot * @threads + @thread;
+  const int @element = @slot * @threads + @thread;
   $code
 })";
 
@@ -198,9 +198,10 @@ class TileWriter {
       const std::string corner = corners[frame_.indices[at].marker] =
           at == 2 ? extent.name : out_.name(extent.name + "_tile");
       add("origins", "const " + extent.type + " " + corner + " = " + extent.at(axis, size) + ";");
-      kernel.grid.push_back(out_.blocks(extent, axis, size));
+
       const Limits range = limits(frame_, frame_.indices[at]);
       out_.when({extreme_text(range.ends, -1) + " > " + extreme_text(range.begins, 1)});
+      kernel.grid.push_back(out_.blocks(extent, axis, size));
     }
     if (extents_.size() > 2 && extents_[2].begin != extents_[2].origin) {
       add("origins", out_.guarded(extents_[2].name + " < " + extents_[2].begin, "return;"));
@@ -221,7 +222,7 @@ class TileWriter {
   std::string index_definitions(const std::array<bool, 2>& sides) {
     std::vector<std::string> definitions;
     for (const std::size_t side : {1, 0}) {
-      const std::string place = out_.fill(side == 0 ? "@place_x(@x)" : "@place_y(@y)");
+      const std::string place = out_.fill(side == 0 ? "@place_x(@ix)" : "@place_y(@iy)");
       definitions.push_back(
           sides.at(side) ? extents_[side].definition(out_.name(extents_[side].name + "_tile") + " + " + place)
                          : "");
@@ -268,7 +269,7 @@ class TileWriter {
     for (const Accumulator& accumulator : work_.accumulators) {
       const std::string type = out_.type_of(accumulator.target());
       const std::string name = out_.new_name(accumulator.target(), "results");
-      const std::string value = name + out_.fill("[@y][@x]");
+      const std::string value = name + out_.fill("[@iy][@ix]");
       const std::string target = out_.text(accumulator.target());
       add("start", type + " " + name + out_.fill("[@EACH_Y][@EACH_X] = {};"));
       std::ranges::for_each(accumulator.uses, [&](const Node* use) { in_loop_[use] = value; });
@@ -305,7 +306,7 @@ class TileWriter {
     Values names = values_;
     names.merge(Values{{"tile", out_.name(along_x ? "TILE_X" : "TILE_Y")},
                        {"each", out_.name(along_x ? "EACH_X" : "EACH_Y")},
-                       {"at", out_.name(along_x ? "x" : "y")},
+                       {"at", out_.name(along_x ? "ix" : "iy")},
                        {"place", out_.name(along_x ? "place_x" : "place_y")},
                        {"type", out_.type_of(whole)},
                        {"shared", out_.new_name(whole, extent.name + "_shared")},

@@ -79,11 +79,20 @@ Extent Writer::extent(const Frame& frame, const Index& index) {
   const bool near_zero = first.kind == Expression::Kind::number && first.number >= 0 && first.number < 32;
   extent.begin = pass(extent, "begin", begin);
   extent.origin = near_zero ? "0" : extent.begin;
+  extent.count = near_zero ? end : end + " - (" + begin + ")";
+  const auto is_count = [](const Polynomial& each) { return each.constant().value_or(-1) >= 0; };
+  const auto runs_along = [&](const Access& each) {
+    return each.writes && is_contiguous(each, index.marker);
+  };
+  if (!near_zero && &index == frame.indices.data() && std::ranges::any_of(range.begins, is_count) &&
+      std::ranges::any_of(analysis().flow.accesses, runs_along)) {
+    extent.origin += " / 32 * 32";
+    extent.count += " / 32 * 32";
+  }
   const bool may_wrap =
       type.kind == TypeKind::unsigned_integer &&
       std::ranges::any_of(range.ends, [](const Polynomial& each) { return each.sign() != 1; });
   extent.end = pass(extent, "end", may_wrap ? "max(0, " + end + ")" : end);
-  extent.count = near_zero ? end : end + " - (" + begin + ")";
   return extent;
 }
 
@@ -93,7 +102,8 @@ std::string Writer::blocks(const Extent& extent, char axis, const std::string& p
   if (axis != 'x') {
     when({count + " <= 65535"});
   }
-  return extent.count == "1" ? "1" : "max(1, " + count + ")";
+  const bool never_empty = extent.count == "1" || std::ranges::count(guards_, extent.count + " > 0") > 0;
+  return tidy(never_empty ? count : "max(1, " + count + ")");
 }
 
 std::string Writer::parameter(std::size_t index, const NewKernel& kernel) const {
