@@ -192,7 +192,7 @@ class Printer {
   }
 
   // Makes the expression safe to evaluate once the guards so far have held.
-  const Expression& prepared(const Expression& expression) {
+  Expression prepared(const Expression& expression) {
     std::ranges::for_each(names_in(expression), [&](const std::string& name) { declare_device(name); });
     for (const Expression& need : code_.preconditions(expression)) {
       add_once(guards_, code_.condition(need));

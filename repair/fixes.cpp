@@ -120,7 +120,7 @@ std::optional<Constant> constant_in(std::string_view declaration) {
   }
   const auto first = macro ? words.begin() + 3 : sign + 1;
   return Constant{std::string(macro ? words[2] : sign[-1]),
-                  first >= words.end() - 1 ? "" : std::string(first->data(), words.end()[-2].end())};
+                  first >= words.end() - 1 ? "" : std::string(first->begin(), words.end()[-2].end())};
 }
 
 bool is_plain_integer(const std::string& text) {
