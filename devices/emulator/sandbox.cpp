@@ -14,8 +14,13 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <cstddef>
+#include <cstdio>
+#include <thread>
 #include <tuple>
+
+#include "support/text.hpp"
 
 namespace kernhone::emulator {
 namespace {
@@ -28,9 +33,6 @@ constexpr std::uint32_t architecture = AUDIT_ARCH_AARCH64;
 #error "The emulator's sandbox knows the system calls of x86-64 and AArch64 only."
 #endif
 
-// Address space, and not memory in use, is what Linux can cap without privileges. Finding a kernel's extents
-// takes much of it.
-constexpr rlim_t address_space_limit = rlim_t{1} << 44;
 constexpr rlim_t file_size_limit = rlim_t{1} << 36;
 
 // What it takes to compute, to talk over descriptors that are open already, and to load a library.
@@ -77,6 +79,7 @@ constexpr long harmless_calls[] = {
     SYS_gettid,
     SYS_getrandom,
     SYS_sysinfo,
+    SYS_getrusage,
     SYS_clock_gettime,
     SYS_clock_nanosleep,
     SYS_exit,
@@ -203,14 +206,29 @@ void volunteer_for_the_oom_killer() {
 
 }  // namespace
 
+// Without privileges, Linux caps only address space, and finding a kernel's extents takes far more of that
+// than of memory.
+void cap_memory(std::size_t bytes) {
+  std::thread([bytes] {
+    rusage usage{};
+    while (getrusage(RUSAGE_SELF, &usage) == 0 && static_cast<std::size_t>(usage.ru_maxrss) * 1024 <= bytes) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+    fmt::print(stderr, "the emulator used more than its {} of memory\n  use a smaller workload\n",
+               size_text(bytes));
+    _exit(1);
+  }).detach();
+}
+
 std::vector<std::string> confine(const DeviceOptions& options) {
-  lower_limit(RLIMIT_AS, address_space_limit);
+  const std::size_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   lower_limit(RLIMIT_FSIZE, file_size_limit);
   lower_limit(RLIMIT_CORE, 0);
   volunteer_for_the_oom_killer();
   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
   const bool files = restrict_files(options.scratch_folder);
   const bool calls = restrict_calls(files);
+  cap_memory(memory / 4 * 3);
   std::vector<std::string> missing;
   if (!files) {
     missing.push_back(

@@ -112,7 +112,7 @@ class Translator {
     if (name.starts_with(marker)) {
       throw Refusal{needs_gpu(call.place, replace_all(name.substr(marker.size()), "_", " ")), true};
     }
-    if (name.starts_with("@llvm.nvvm.") || name == "@malloc" || name == "@free") {
+    if (name.starts_with("@llvm.nvvm.") || name.starts_with("@__") || name == "@malloc" || name == "@free") {
       throw Refusal{needs_gpu(call.place, fmt::format("`{}`", name.substr(1))), true};
     }
     if (!name.starts_with("@llvm.")) {

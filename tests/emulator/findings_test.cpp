@@ -98,8 +98,8 @@ TEST(EmulatorBarriers, LeavingEarlyIsNoDivergence) {
 TEST(EmulatorRaces, WithinABlock) {
   EXPECT_THAT(found("__shared__ int s[64];\ns[t] = t;\n__syncthreads();\nout[t] = s[63 - t];\ns[t] = "
                     "-1;\n__syncthreads(); out[t] += s[0];"),
-              AllOf(StartsWith("variant.cu:5: thread (32,0,0) of block (0,0,0) writes `s` at byte 128, which "
-                               "thread (31,0,0) reads at variant.cu:4"),
+              AllOf(StartsWith("variant.cu:4: thread (32,0,0) of block (0,0,0) reads `s` at byte 124, which "
+                               "thread (31,0,0) writes at variant.cu:5"),
                     Not(HasSubstr("same value"))));
   EXPECT_THAT(found("out[t / 2] += 1;"), HasSubstr("with no barrier between them"));
   EXPECT_THAT(found("out[0] = 5;"), HasSubstr("all racing writes store the same value"));

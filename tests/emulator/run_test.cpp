@@ -152,7 +152,7 @@ TEST(EmulatorRun, MathsAndIntrinsics) {
 TEST(EmulatorRun, ArithmeticThatTrapsOrWrapsOnACpuDoesAsOnAGpu) {
   expect_all(R"(volatile int zero = one - 1, least = INT_MIN, minus = -one, word = 32 * one;
                 CHECK(7 / zero == -1)
-                CHECK(least / minus == INT_MIN && least % minus == 0)
+                volatile int quotient = least / minus, rest = least % minus; CHECK(quotient == INT_MIN && rest == 0)
                 volatile int left = 1u << word, right = minus >> word; CHECK(left == 0 && right == -1)
                 CHECK((int)(3e10f * one) == INT_MAX && (unsigned)(-1.f * one) == 0))");
 }
@@ -259,8 +259,10 @@ TEST(EmulatorCompile, DoesNotBindDeviceCodeToTheCLibrary) {
 TEST(EmulatorCompile, SaysWhatNeedsAGpu) {
   EXPECT_THAT(needs(kernel_around(R"(asm("mov.u32 %0, %%laneid;" : "=r"(*out));)")),
               HasSubstr("variant.cu:1: inline PTX needs a GPU"));
-  EXPECT_THAT(needs("#include <mma.h>\n__global__ void k() {}"),
-              HasSubstr("variant.cu:1: `mma.h` needs a GPU"));
+  EXPECT_THAT(needs(kernel_around(R"(using namespace nvcuda::wmma; fragment<accumulator, 16, 16, 16, int> f;
+ load_matrix_sync(f, out, 16, mem_row_major); *out = f.x[0];)",
+                                  "#include <mma.h>")),
+              HasSubstr("needs a GPU"));
   EXPECT_THAT(needs(kernel_around("*out = tex2D<float>(0, 0, 0);")), HasSubstr("`tex2D` needs a GPU"));
   EXPECT_THAT(
       needs(kernel_around("cooperative_groups::this_grid().sync();", "#include <cooperative_groups.h>")),

@@ -1,3 +1,5 @@
+#include "devices/emulator/sandbox.hpp"
+
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -107,6 +109,11 @@ TEST_F(EmulatorSandbox, ThreadsCanStartButProcessesCannot) {
     return ran;
   }));
   EXPECT_FALSE(allows([] { return fork() >= 0; }));
+}
+
+TEST(EmulatorSandboxDeathTest, EndsAProcessThatIsOverItsMemoryCap) {
+  EXPECT_EXIT((emulator::cap_memory(1 << 20), sleep(60)), testing::ExitedWithCode(1),
+              "more than its 1.0 MiB");
 }
 
 }  // namespace
