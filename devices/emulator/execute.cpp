@@ -77,6 +77,7 @@ double estimate_launch(Machine& machine, const Launch& launch, const Gpu& gpu, E
       gpu, launch.geometry, static_shared(launch) + launch.geometry.shared, entry_of(launch).registers);
   Counter counter(machine.scene(), machine.areas(), gpu, occupancy.warps, occupancy.l1_bytes);
   const Sample sample = sample_launch(machine, &counter);
+  machine.finish();
   if (machine.ok()) {
     estimate.add(sample.blocks, occupancy, machine.areas().all());
   }
@@ -115,6 +116,7 @@ Execution execute(std::span<const Launch> launches, const RunOptions& options, c
         machine.run(block);
       }
     }
+    machine.finish();
     collect_touched(areas, execution.touched);
   }
   std::fflush(stdout);

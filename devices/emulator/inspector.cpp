@@ -49,9 +49,40 @@ void Inspector::lanes_met(std::uint32_t warp, std::uint32_t lanes) {
 
 void Inspector::fence() { threads_[thread_].fenced = blocks_.back().fenced = ++clock_; }
 
+// Most accesses are plain reads of one cell, whose last write is well behind.
 void Inspector::access(const Area& area, std::uint32_t point, Address address, std::size_t size) {
-  settle();
   Shadow& shadow = shadows_[areas_.index_of(area)];
+  const Point& what = scene_.point(point);
+  const std::size_t offset = address - area.span.address;
+  if (what.kind == Point::Kind::load && !what.strong && !shadow.updated && shadow.cells.span().size > 0 &&
+      size == std::size_t{1} << shadow.shift && (offset & (size - 1)) == 0) {
+    Cell& cell = pointer_to<Cell>(shadow.cells.span().address)[offset >> shadow.shift];
+    const Time block = block_starts_.back();
+    const Time since = area.space == Space::shared ? block : launch_;
+    const Time written = cell.writer.time;
+    if ((written >= block && written < barrier_) || (written < since && area.initialised)) {
+      auto& [first, second] = cell.readers;
+      if (first.time < since || (first.time >= block && first.time < barrier_)) {
+        first = {clock_, thread_, point};
+        return;
+      }
+      // Whoever writes it later races with the reader of an earlier block, or with one of two warps' readers.
+      const bool enough = first.time < block ? !blocks_.back().acquired
+                                             : second.time >= barrier_ &&
+                                                   first.thread / warp_size != second.thread / warp_size;
+      if (enough) {
+        return;
+      }
+    }
+  }
+  examine(area, shadow, point, address, size);
+}
+
+[[gnu::noinline]] void Inspector::examine(const Area& area, Shadow& shadow, std::uint32_t point,
+                                          Address address, std::size_t size) {
+  if (!unsettled_.empty()) {
+    settle();
+  }
   const std::size_t offset = address - area.span.address;
   if (shadow.cells.span().size == 0 || ((offset | size) & ((1U << shadow.shift) - 1)) != 0) {
     refine(area, shadow, std::countr_zero(offset | size | 4));
@@ -115,7 +146,7 @@ void Inspector::refine(const Area& area, Shadow& shadow, unsigned shift) {
 
 // Two readers are kept, as far apart as possible, so that a later writer is unlikely to be ordered after
 // both.
-void Inspector::note_reader(Cell& cell, Stamp now, Time since) const {
+inline void Inspector::note_reader(Cell& cell, Stamp now, Time since) const {
   auto& [first, second] = cell.readers;
   const bool updates = scene_.point(now.point).kind == Point::Kind::atomic;
   if (is_ordered(first, since)) {
@@ -128,7 +159,7 @@ void Inspector::note_reader(Cell& cell, Stamp now, Time since) const {
 }
 
 // Whether the access comes before whatever the current thread does next.
-bool Inspector::is_ordered(Stamp earlier, Time since) const {
+inline bool Inspector::is_ordered(Stamp earlier, Time since) const {
   const Time time = earlier.time;
   if (time < since) {
     return true;

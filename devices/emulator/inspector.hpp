@@ -73,6 +73,7 @@ class Inspector {
     bool acquired = false;
   };
 
+  void examine(const Area& area, Shadow& shadow, std::uint32_t point, Address address, std::size_t size);
   void refine(const Area& area, Shadow& shadow, unsigned shift);
   void note_reader(Cell& cell, Stamp now, Time since) const;
   bool is_ordered(Stamp earlier, Time since) const;

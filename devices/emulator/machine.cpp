@@ -16,6 +16,7 @@ using Purpose = RunOptions::Purpose;
 constexpr int unwritten_byte = 0xcd;
 constexpr std::uint32_t strong_accesses_in_a_turn = 509;
 constexpr std::size_t print_limit = 16 << 10;
+constexpr Span nowhere;
 
 }  // namespace
 
@@ -40,7 +41,7 @@ void Machine::start(const Image& image, const Launch& launch) {
   for (std::uint32_t thread = 0; thread < geometry.block.volume(); ++thread) {
     positions_.push_back(position_in(geometry.block, thread));
   }
-  recent_.assign(image.points.size, &stack_);
+  sites_.assign(image.points.size, {.area = &stack_, .quick = &nowhere});
   leavers_.assign(image.points.size, {});
   areas_.dynamic_shared(image).span.size = geometry.shared;
   shared_ = {{image.dynamic_shared, geometry.shared}};
@@ -126,7 +127,6 @@ bool Machine::sample(std::uint64_t block, const Effort& effort) {
 void Machine::run_warps(std::uint64_t block, std::uint32_t warps) {
   block_ = block;
   barriers_ = 1;
-  latest_.assign(positions_.size(), {});
   scene_.image->port->block = position_in(scene_.geometry.grid, block);
   const bool samples = purpose_ == Purpose::time || purpose_ == Purpose::extents;
   for (const Span& span : shared_) {
@@ -135,28 +135,54 @@ void Machine::run_warps(std::uint64_t block, std::uint32_t warps) {
   threads_.run(*this, positions_.size(), warps);
 }
 
+void Machine::finish() {
+  for (std::uint32_t point = 0; point < sites_.size(); ++point) {
+    flush(point);
+  }
+}
+
+void Machine::flush(std::uint32_t point) {
+  Site& site = sites_[point];
+  const Span touched = std::exchange(site.hull, {}).span();
+  site.area->read.add(points_[point].kind != Point::Kind::store ? touched : nowhere);
+  site.area->written.add(points_[point].kind != Point::Kind::load ? touched : nowhere);
+}
+
 template <Machine::Mode mode>
 void Machine::access(std::uint32_t point, Address address, std::size_t size) {
+  const Site& site = sites_[point];
+  const std::size_t offset = address - site.quick->address;
+  if (offset < site.quick->size && size <= site.quick->size - offset && (address & site.misaligned) == 0)
+      [[likely]] {
+    note<mode>(point, address, size);
+  } else {
+    access_slowly<mode>(point, address, size);
+  }
+}
+
+template <Machine::Mode mode>
+void Machine::access_slowly(std::uint32_t point, Address address, std::size_t size) {
+  if (size == 0) {
+    return;
+  }
   const Point& what = points_[point];
-  if (what.strong || what.is_volatile) [[unlikely]] {
+  const bool takes_turns = what.strong || what.is_volatile;
+  if (takes_turns) {
     take_turns(what);
   }
-  Area* area = recent_[point];
-  if (!area->holds(address, size) || (address & (what.alignment - 1)) != 0) [[unlikely]] {
-    if (size == 0) {
-      return;
-    }
-    area = recent_[point] = &locate(point, address, size);
-  }
-  if (what.kind != Point::Kind::store) {
-    area->read.add(address, size);
-  }
-  if (what.kind != Point::Kind::load) {
-    area->written.add(address, size);
-  }
-  latest_[thread_] = {point, barriers_};
-  if (mode == Mode::inspect && area->space <= Space::shared) {
-    inspector_->access(*area, point, address, size);
+  Area& area = locate(point, address, size);
+  flush(point);
+  sites_[point] = {&area, takes_turns ? &nowhere : &area.span, what.alignment - Address{1}};
+  note<mode>(point, address, size);
+}
+
+template <Machine::Mode mode>
+void Machine::note(std::uint32_t point, Address address, std::size_t size) {
+  Site& site = sites_[point];
+  site.hull.add(address, size);
+  latest_ = point;
+  if (mode == Mode::inspect && site.area->space <= Space::shared) {
+    inspector_->access(*site.area, point, address, size);
   } else if (mode == Mode::sample) {
     trace_.add(point, address, size);
   }
@@ -221,6 +247,7 @@ void Machine::enter(std::uint32_t point, bool skipped) {
 }
 
 std::int64_t Machine::meet(const Meeting& meeting) {
+  latest_ = is_barrier(meeting.operation) ? no_point : latest_;
   if (meeting.operation != Operation::fence) {
     return threads_.meet(meeting);
   }
@@ -231,6 +258,7 @@ std::int64_t Machine::meet(const Meeting& meeting) {
 }
 
 void Machine::run_thread() {
+  latest_ = no_point;
   entry_->call(argument_pointers_.data());
   check_exit();
 }
@@ -238,18 +266,17 @@ void Machine::run_thread() {
 // A thread may exit while others wait at a barrier. But if it ends with the same access as one that passed
 // more barriers on the way there, it went round a barrier and did not just leave early.
 void Machine::check_exit() {
-  const Latest& latest = latest_[thread_];
-  if (latest.barriers != barriers_ || points_[latest.point].merged) {
+  if (latest_ == no_point || points_[latest_].merged) {
     return;
   }
-  Leaver& leaver = leavers_[latest.point];
+  Leaver& leaver = leavers_[latest_];
   if (leaver.barriers == 0 || leaver.block != block_) {
     leaver = {block_, thread_, barriers_};
   } else if (leaver.barriers < barriers_ && wants_divergence()) {
     record(execution_.findings, {Finding::Kind::divergent_barrier,
                                  fmt::format("{}: {} waits at a barrier that {} goes round on its way to {}",
                                              scene_.place(barrier_point_), scene_.thread(thread_, block_),
-                                             scene_.thread(leaver.thread), scene_.place(latest.point))});
+                                             scene_.thread(leaver.thread), scene_.place(latest_))});
   }
 }
 
@@ -259,6 +286,8 @@ bool Machine::wants_divergence() {
 }
 
 void Machine::switched(std::uint32_t thread, Span stack) {
+  latest_of_[thread_] = latest_;
+  latest_ = latest_of_[thread];
   thread_ = thread;
   stack_.span = stack;
   scene_.image->port->thread = positions_[thread];

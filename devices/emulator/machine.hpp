@@ -22,6 +22,8 @@ class Machine final : Threads::Host {
   void run(std::uint64_t block);
   // Runs part of a block into trace(), and says whether that kept within the effort's budget.
   bool sample(std::uint64_t block, const Effort& effort);
+  // Brings the areas' hulls up to date.
+  void finish();
 
   bool ok() const { return execution_.status == Execution::Status::ok; }
   const Scene& scene() const { return scene_; }
@@ -31,10 +33,15 @@ class Machine final : Threads::Host {
  private:
   enum class Mode { plain, inspect, sample };
 
-  // A thread's latest access, and the count of barriers that the block had passed by then.
-  struct Latest {
-    std::uint32_t point = 0;
-    std::uint32_t barriers = 0;
+  static constexpr std::uint32_t no_point = ~0U;
+
+  // A Point's accesses since it last went to another Area. Its next nearly always goes to the same.
+  struct Site {
+    Area* area = nullptr;
+    // The area's span, or an empty one if no access here can take the quick path.
+    const Span* quick = nullptr;
+    Address misaligned = 0;
+    Hull hull;
   };
 
   // The first thread of the block that exited with this access as its last.
@@ -48,8 +55,13 @@ class Machine final : Threads::Host {
   void connect(Port& port);
   template <Mode mode>
   void access(std::uint32_t point, Address address, std::size_t size);
-  [[gnu::noinline]] Area& locate(std::uint32_t point, Address address, std::size_t size);
-  [[gnu::noinline]] void take_turns(const Point& point);
+  template <Mode mode>
+  [[gnu::noinline]] void access_slowly(std::uint32_t point, Address address, std::size_t size);
+  template <Mode mode>
+  void note(std::uint32_t point, Address address, std::size_t size);
+  void flush(std::uint32_t point);
+  Area& locate(std::uint32_t point, Address address, std::size_t size);
+  void take_turns(const Point& point);
   void enter(std::uint32_t point, bool skipped);
   std::int64_t meet(const Meeting& meeting);
   void run_warps(std::uint64_t block, std::uint32_t warps);
@@ -76,15 +88,16 @@ class Machine final : Threads::Host {
   const Entry* entry_ = nullptr;
   std::vector<const void*> argument_pointers_;
   std::vector<Dim3> positions_;
-  // Where each point's last access went, which is nearly always where its next goes.
-  std::vector<Area*> recent_;
+  std::vector<Site> sites_;
   std::vector<Span> shared_;
   Area stack_{.space = Space::local, .name = "local memory"};
   std::uint64_t block_ = 0;
   std::uint32_t thread_ = 0;
   std::uint32_t barriers_ = 0;
   std::uint32_t barrier_point_ = 0;
-  std::vector<Latest> latest_;
+  // The point of the current thread's last access since its last barrier, and that of each other thread's.
+  std::uint32_t latest_ = no_point;
+  std::array<std::uint32_t, max_block_threads> latest_of_{};
   std::vector<Leaver> leavers_;
   bool has_diverged_ = false;
   std::uint32_t strong_accesses_ = 0;
