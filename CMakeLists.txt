@@ -21,9 +21,7 @@ include(cmake/dependencies.cmake)
 # From the lowest floor up; a folder includes only from the ones before its own floor.
 foreach(folder support kernel llm extractor capture devices rewrites repair tuner patterns record
                replay report runner mep patch agent cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 if(KERNHONE_TESTS)
@@ -31,6 +29,4 @@ if(KERNHONE_TESTS)
   add_subdirectory(tests)
 endif()
 
-if(TARGET kernhone)
-  include(cmake/package.cmake)
-endif()
+include(cmake/package.cmake)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "devices/cuda/backend.hpp"
 #include "devices/emulator/backend.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -10,6 +11,7 @@ namespace kernhone {
 
 std::span<const Backend> backends() {
   static const Backend table[] = {
+      cuda_backend(),
       emulator_backend(),
   };
   return table;

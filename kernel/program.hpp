@@ -60,7 +60,7 @@ struct Placement {
     int replaces = -1;
   };
   // With a plan, one piece: all the code. Without, one for each declaration. A new piece goes in front of
-  // the first replaced function in each file, after the constants.
+  // the first replaced function, after the constants.
   std::vector<Piece> pieces;
 };
 

@@ -49,4 +49,15 @@ std::optional<Toolkit> find_toolkit(std::string_view compiler) {
   return std::nullopt;
 }
 
+std::optional<fs::path> find_library(const Toolkit& toolkit, const std::string& name) {
+  for (const fs::path& folder : toolkit.library_folders) {
+    for (const auto& file : fs::directory_iterator(folder)) {
+      if (file.path().filename().string().starts_with(name + ".so")) {
+        return file.path();
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace kernhone

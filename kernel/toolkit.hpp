@@ -20,4 +20,7 @@ struct Toolkit {
 // /usr/local/cuda. KERNHONE_CUDA_HOME overrides them all, and "none" there means that there is no toolkit.
 std::optional<Toolkit> find_toolkit(std::string_view compiler = "");
 
+// One of its shared libraries, in any version: "libnvrtc".
+std::optional<fs::path> find_library(const Toolkit& toolkit, const std::string& name);
+
 }  // namespace kernhone

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -55,7 +56,7 @@ void write_file(const fs::path& path, std::string_view bytes) {
   if (path.has_parent_path()) {
     fs::create_directories(path.parent_path());
   }
-  const fs::path partial = fmt::format("{}.{}.part", path.string(), gettid());
+  const fs::path partial = fmt::format("{}.{}.part", path.string(), syscall(SYS_gettid));
   std::ofstream out(partial, std::ios::binary);
   out.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
   out.close();
@@ -96,6 +97,8 @@ fs::path resource_folder() { return kernhone_program().parent_path().parent_path
 fs::path data_folder() { return user_folder("XDG_DATA_HOME", ".local/share"); }
 
 fs::path cache_folder() { return user_folder("XDG_CACHE_HOME", ".cache"); }
+
+fs::path config_folder() { return user_folder("XDG_CONFIG_HOME", ".config"); }
 
 std::optional<std::string> environment_value(const char* name) {
   const char* value = std::getenv(name);

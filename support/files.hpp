@@ -29,9 +29,10 @@ std::optional<fs::path> find_program(std::string_view name);
 fs::path kernhone_program();
 fs::path resource_folder();
 
-// kernhone's folders under XDG_DATA_HOME and XDG_CACHE_HOME. They may not exist yet.
+// kernhone's folders under XDG_DATA_HOME, XDG_CACHE_HOME and XDG_CONFIG_HOME. They may not exist yet.
 fs::path data_folder();
 fs::path cache_folder();
+fs::path config_folder();
 
 std::optional<std::string> environment_value(const char* name);
 

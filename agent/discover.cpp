@@ -1,0 +1,138 @@
+#include "agent/discover.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "agent/sources.hpp"
+#include "capture/capture.hpp"
+#include "extractor/extract.hpp"
+#include "kernel/symbol.hpp"
+#include "mep/folder.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+namespace {
+
+// A small kernel may be most of what is left once the large ones are quick, so a few are always captured.
+constexpr std::size_t always_captured = 8;
+constexpr double hot_share = 0.01;
+
+bool is_hot(const Profile& profile, std::size_t entry) {
+  return entry < always_captured || profile.entries[entry].seconds >= hot_share * profile.seconds();
+}
+
+std::vector<Kernel> hot_kernels(Run& run, const Profile& profile) {
+  if (!run.settings.kernels.empty()) {
+    return select_kernels(find_kernels(run), run.settings.kernels);
+  }
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < profile.entries.size() && is_hot(profile, i); ++i) {
+    names.push_back(base_name(profile.entries[i].signature));
+  }
+  return find_kernels(run, names);
+}
+
+std::vector<Target> targets_of(const Profile& profile, std::size_t entry,
+                               const std::vector<Kernel>& kernels) {
+  std::vector<Target> targets;
+  for (const Kernel& kernel : kernels) {
+    const auto instance =
+        std::ranges::find(kernel.instances, profile.entries[entry].signature, &Instance::signature);
+    if (instance != kernel.instances.end()) {
+      targets.push_back({&kernel, static_cast<std::size_t>(instance - kernel.instances.begin()),
+                         profile.entries[entry].symbol, pick_launches(profile, entry)});
+    }
+  }
+  return targets;
+}
+
+fs::path capture(Run& run, const std::vector<Target>& targets) {
+  run.progress("capturing launches in a second run");
+  const Mailbox mailbox = run.workspace.fresh_mailbox();
+  ask_for_launches(mailbox.here, targets);
+  const Finished finished = run.workspace.run_in(
+      Workspace::Tree::base, {.words = run.settings.application, .environment = record_application(mailbox)});
+  if (!finished.ok()) {
+    throw Error(
+        fmt::format("while its launches were captured, the application {}{}\n  check that there is room for "
+                    "snapshots in {}",
+                    finished.ending(), last_words(finished), run.folder.string()));
+  }
+  read_profile(mailbox.here);
+  return mailbox.here;
+}
+
+}  // namespace
+
+KernelState state_of(const Kernel& kernel) {
+  return {.id = kernel.id, .name = kernel.name, .file = kernel.file, .line = kernel.line};
+}
+
+std::vector<KernelState> discover_by_running(Run& run) {
+  run.progress("profiling " + shell_line(run.settings.application));
+  const Profile& profile = run.workspace.base_profile().profile;
+  run.progress(fmt::format("{} ran for {}", count_text(profile.entries.size(), "kernel"),
+                           duration_text(profile.seconds())));
+  const std::vector<Kernel> kernels = hot_kernels(run, profile);
+  std::vector<KernelState> states;
+  std::vector<Target> targets;
+  std::map<const Kernel*, double> shares;
+  for (std::size_t i = 0; i < profile.entries.size(); ++i) {
+    const double share = profile.entries[i].seconds / profile.seconds();
+    const std::vector<Target> found = targets_of(profile, i, kernels);
+    if (found.size() == 1) {
+      targets.push_back(found[0]);
+      shares[found[0].kernel] += share;
+    } else if (share >= hot_share && (run.settings.kernels.empty() || !found.empty())) {
+      const std::string name = base_name(profile.entries[i].signature);
+      states.push_back({.id = fmt::format("{}.{}", name, i + 1),
+                        .name = name,
+                        .share = share,
+                        .status = Status::skipped,
+                        .reason = found.empty() ? "its source is not in the project"
+                                                : "several files define a kernel with its signature"});
+    }
+  }
+  const fs::path folder = targets.empty() ? fs::path() : capture(run, targets);
+  for (const Kernel& kernel : kernels) {
+    if (!shares.contains(&kernel) && run.settings.kernels.empty()) {
+      continue;
+    }
+    const Captured captured = shares.contains(&kernel)
+                                  ? read_launches(folder, targets, kernel)
+                                  : Captured{.failure = "the application does not launch it"};
+    KernelState& state = states.emplace_back(state_of(kernel));
+    state.share = shares[&kernel];
+    state.reason = captured.failure;
+    state.has_mep = captured.failure.empty();
+    if (state.has_mep) {
+      write_mep(run.mep_folder(kernel.id), {kernel, captured.workloads, folder.string()});
+      note_sources(run, kernel);
+    }
+  }
+  run.workspace.fresh_mailbox();
+  return states;
+}
+
+void discover(Run& run) {
+  if (!run.settings.build.empty()) {
+    run.progress("building a copy of the project: " + run.settings.build);
+  }
+  run.state.synthesised = run.settings.application.empty() || !run.has_gpu();
+  std::vector<KernelState> kernels =
+      run.state.synthesised ? discover_from_source(run) : discover_by_running(run);
+  std::ranges::stable_sort(kernels, std::greater(), &KernelState::share);
+  for (KernelState& kernel : kernels) {
+    kernel.status = kernel.has_mep ? Status::waiting : Status::skipped;
+    run.progress(fmt::format("{:5.1f}%  {}{}", 100 * kernel.share, kernel.id,
+                             kernel.has_mep ? "" : ": skipped: " + kernel.reason));
+  }
+  run.state.kernels = std::move(kernels);
+  run.state.discovered = true;
+  run.save();
+}
+
+}  // namespace kernhone

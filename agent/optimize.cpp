@@ -1,0 +1,113 @@
+#include "agent/optimize.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/discover.hpp"
+#include "agent/rounds.hpp"
+#include "agent/sources.hpp"
+#include "patch/series.hpp"
+#include "patch/verify.hpp"
+
+namespace kernhone {
+namespace {
+
+// Of the time that is left once the kernels before it have been made faster.
+constexpr double least_share = 0.01;
+
+std::deque<Search> first_round(Run& run, PatternStore& patterns) {
+  std::deque<Search> searches;
+  double remaining = 1;
+  for (KernelState& kernel : run.state.kernels) {
+    if (!kernel.has_mep) {
+      continue;
+    }
+    kernel.status = Status::waiting;
+    kernel.reason.clear();
+    if (run.settings.kernels.empty() && kernel.share < least_share * remaining) {
+      kernel.status = Status::skipped;
+      kernel.reason = "it takes under 1% of the kernel time that is left";
+    } else if (Search& search = searches.emplace_back(run, kernel, patterns); search.open()) {
+      run.save();
+      search.judge(search.first_proposals());
+      remaining -= kernel.share * (1 - 1 / search.best_speedup());
+      if (!run.model) {
+        search.conclude();
+      }
+      search.rest();
+    } else {
+      searches.pop_back();
+    }
+    run.save();
+  }
+  return searches;
+}
+
+Verification verify_winners(Run& run, std::deque<Search>& searches) {
+  std::vector<Winner> winners;
+  for (Search& search : searches) {
+    if (std::optional<Winner> winner = search.conclude()) {
+      winners.push_back(std::move(*winner));
+    }
+  }
+  const auto fallback = [&](const Winner& failed) {
+    return std::ranges::find(searches, failed.kernel.id, [](Search& search) { return search.state().id; })
+        ->conclude(true);
+  };
+  return verify(run.workspace, std::move(winners),
+                {run.has_gpu(), commands_at(run.state, run.root), fallback, run.progress});
+}
+
+void publish(Run& run, std::deque<Search>& searches, const Verification& verification) {
+  const Series series = make_series(run.root, verification.kept, repository_prefix(run.root));
+  write_series(run.folder / "patches", series);
+  for (Search& search : searches) {
+    KernelState& kernel = search.state();
+    const auto winner =
+        std::ranges::find(verification.kept, kernel.id, [](const Winner& each) { return each.kernel.id; });
+    if (winner == verification.kept.end()) {
+      kernel.status = Status::unchanged;
+      kernel.reason = verification.dropped.contains(kernel.id)
+                          ? "dropped: " + verification.dropped.at(kernel.id)
+                          : search.why_unchanged();
+      continue;
+    }
+    kernel.status = Status::improved;
+    kernel.reason = winner->proposal.strategy;
+    kernel.improvement = {winner->proposal, winner->trial, winner->application_speedup,
+                          std::ranges::find(series.patches, kernel.id, &Patch::kernel)->name};
+  }
+  run.state.application = {verification.verified, verification.kernel_speedup, verification.wall_speedup,
+                           verification.reason};
+  run.state.finished = true;
+  run.save();
+}
+
+}  // namespace
+
+void optimize(Run& run) {
+  require_same_sources(run);
+  run.choose_device();
+  const bool wants_hints = std::ranges::any_of(
+      run.state.kernels, [](const KernelState& kernel) { return !kernel.stanza.empty(); });
+  if (run.state.finished && !wants_hints) {
+    return;
+  }
+  if (!run.state.discovered || (run.state.finished && wants_hints)) {
+    discover(run);
+  }
+  run.state.finished = false;
+  for (KernelState& kernel : run.state.kernels) {
+    kernel.improvement.reset();
+  }
+  PatternStore patterns;
+  std::deque<Search> searches = first_round(run, patterns);
+  for (int round = 1; run.model && round <= run.settings.rounds && run.may_search(); ++round) {
+    model_round(run, searches, round);
+  }
+  publish(run, searches, verify_winners(run, searches));
+  fs::remove_all(run.folder / "work");
+}
+
+}  // namespace kernhone

@@ -1,0 +1,122 @@
+#include "agent/run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+namespace {
+
+bool is_run_folder(const fs::path& folder) { return fs::exists(folder / record_file); }
+
+fs::path lock_file(const fs::path& folder) {
+  Record::open(folder);
+  return folder / "lock";
+}
+
+void require_lock(const FileLock& lock, const fs::path& folder) {
+  if (!lock.held()) {
+    throw InputError(
+        fmt::format("{}: another kernhone is working there\n  wait for it, or choose another folder with -o",
+                    folder.string()));
+  }
+}
+
+void clear(const fs::path& folder) {
+  require_lock(FileLock(lock_file(folder), FileLock::Mode::try_once), folder);
+  if (Record::open(folder).state().discovered) {
+    throw InputError(
+        fmt::format("{0}: it holds an earlier run\n  go on with `kernhone resume {0}`, remove it, or choose "
+                    "another folder with -o",
+                    shell_word(fs::proximate(folder).string())));
+  }
+  fs::remove_all(folder);
+}
+
+}  // namespace
+
+void Run::start(const fs::path& folder, const fs::path& root, Settings settings) {
+  if (is_run_folder(folder)) {
+    clear(folder);
+  }
+  if (is_within(root, fs::weakly_canonical(folder)) ||
+      (fs::exists(folder) && (!fs::is_directory(folder) || !fs::is_empty(folder)))) {
+    throw InputError(fmt::format("{}: it is not an empty folder\n  choose a new folder for the run with -o",
+                                 folder.string()));
+  }
+  write_file(folder / ".gitignore", "*\n");
+  settings.root = fs::relative(root, folder).string();
+  Record::create(folder, settings);
+}
+
+Run::Run(const fs::path& run_folder, Progress on_progress)
+    : folder(fs::weakly_canonical(fs::absolute(run_folder))),
+      progress(std::move(on_progress)),
+      lock(lock_file(run_folder), FileLock::Mode::try_once),
+      record(Record::open(folder)),
+      settings(record.settings()),
+      state(record.state()),
+      root(fs::canonical(folder / settings.root)),
+      project_file(read_project_file(root)),
+      model(make_model(settings.model, {.exchange_folder = folder / "exchange"})),
+      workspace({root, settings.build, settings.check, settings.application}, folder / "work",
+                is_run_folder) {
+  require_lock(lock, run_folder);
+}
+
+RunnerOptions Run::runner_options(const std::string& kernel) const {
+  return {state.device.backend, settings.target_gpu, project_file.accuracy_of(kernel, settings.exact)};
+}
+
+void Run::choose_device() {
+  const DeviceInfo device = describe_device({choose_backend(settings.device), settings.target_gpu});
+  state.finished = state.finished && device.name == state.device.name;
+  state.device = device;
+  progress(fmt::format("device: {}{}", device.name, device.measured ? "" : "; every time is an estimate"));
+}
+
+bool Run::may_search() const {
+  return settings.time_limit <= 0 ||
+         std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count() <
+             0.8 * settings.time_limit;
+}
+
+std::vector<Reply> Run::ask(std::vector<Request> requests) {
+  // A prompt is written once, so that a reply always answers the text that was shown.
+  std::vector<Request> open;
+  for (Request& request : requests) {
+    const Exchange exchange = record.exchange(request.id).value_or(Exchange{request});
+    record.store(exchange);
+    if (!exchange.reply || !exchange.reply->error.empty()) {
+      open.push_back(exchange.request);
+    }
+  }
+  if (!open.empty()) {
+    progress(fmt::format("asking the model: {}", count_text(open.size(), "prompt")));
+    const auto keep = [&](const Reply& reply) {
+      record.store(Exchange{record.exchange(reply.id)->request, reply});
+    };
+    std::vector<std::string> missing;
+    for (const Reply& reply : model->ask(open, keep)) {
+      if (reply.pending) {
+        missing.push_back(
+            fmt::format("    {}.prompt.md{}", reply.id, reply.note.empty() ? "" : ": " + reply.note));
+      }
+    }
+    if (!missing.empty()) {
+      throw Waiting(
+          fmt::format("waiting for replies to these prompts in {}:\n{}\n  save each reply beside its prompt "
+                      "as ID.reply.md",
+                      fs::proximate(folder / "exchange").string(), join(missing, "\n")));
+    }
+  }
+  std::vector<Reply> replies(requests.size());
+  std::ranges::transform(requests, replies.begin(),
+                         [&](const Request& request) { return *record.exchange(request.id)->reply; });
+  return replies;
+}
+
+}  // namespace kernhone

@@ -1,0 +1,142 @@
+#include "agent/sources.hpp"
+
+#include <fmt/core.h>
+
+#include "extractor/commands.hpp"
+#include "extractor/extract.hpp"
+#include "support/error.hpp"
+#include "support/hash.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+namespace {
+
+// Only whole paths: /data/app must not be found in /data/apple.
+std::string moved(const std::string& text, const std::string& from, const std::string& to) {
+  const std::string inner = replace_all(text, from + "/", to + "/");
+  return inner.ends_with(from) && !inner.ends_with(to) ? inner.substr(0, inner.size() - from.size()) + to
+                                                       : inner;
+}
+
+std::vector<CompileCommand> moved(std::vector<CompileCommand> commands, const std::string& from,
+                                  const std::string& to) {
+  for (CompileCommand& command : commands) {
+    command.folder = moved(command.folder, from, to);
+    command.file = moved(command.file, from, to);
+    for (std::string& word : command.words) {
+      word = moved(word, from, to);
+    }
+  }
+  return commands;
+}
+
+std::vector<CompileCommand> watched_commands(Run& run) {
+  const std::string copy = run.workspace.base().string();
+  std::vector<CompileCommand> commands;
+  for (const auto& [folder, words] : run.workspace.invocations()) {
+    const CompileCommand there = moved({{folder, "", words}}, run.root.string(), copy)[0];
+    // A build system tries the compiler on files that it then removes.
+    for (CompileCommand& command : fs::exists(there.folder)
+                                       ? commands_of_invocation(there.folder, there.words)
+                                       : std::vector<CompileCommand>()) {
+      if (fs::exists(command.file) && !contains(command.file, "/CMakeFiles/")) {
+        commands.push_back(std::move(command));
+      }
+    }
+  }
+  if (commands.empty()) {
+    throw InputError(fmt::format(
+        "the build `{}` compiled no CUDA source with nvcc or clang\n  give a command that does, or name "
+        "the sources, or a compile_commands.json with -p",
+        run.settings.build));
+  }
+  return moved(commands, copy, run.root.string());
+}
+
+std::vector<CompileCommand> learn_commands(Run& run) {
+  const Settings& settings = run.settings;
+  if (!settings.database.empty()) {
+    return read_compile_commands(run.root / settings.database);
+  }
+  if (settings.sources.empty() && !settings.build.empty()) {
+    return watched_commands(run);
+  }
+  for (const char* place : {"compile_commands.json", "build/compile_commands.json"}) {
+    if (settings.sources.empty() && fs::exists(run.root / place)) {
+      return read_compile_commands(run.root / place);
+    }
+  }
+  const fs::path previous = fs::current_path();
+  fs::current_path(run.root);
+  std::vector<CompileCommand> commands = bare_commands(
+      settings.sources.empty() ? std::vector<std::string>{"."} : settings.sources, settings.extra_args);
+  fs::current_path(previous);
+  std::erase_if(commands, [&](const CompileCommand& command) {
+    fs::path folder = command.file;
+    while (is_within(folder = folder.parent_path(), run.root) && folder != run.root &&
+           !fs::exists(folder / record_file) && !fs::exists(folder / "mep.json")) {}
+    return settings.sources.empty() && folder != run.root;
+  });
+  return commands;
+}
+
+}  // namespace
+
+std::vector<CompileCommand> commands_at(const RunState& state, const fs::path& root) {
+  return moved(state.commands, root_mark, root.string());
+}
+
+std::vector<Kernel> find_kernels(Run& run, const std::vector<std::string>& names) {
+  // Headers that the build generates are only in the copy.
+  const fs::path tree = run.settings.build.empty() ? run.root : run.workspace.base();
+  run.state.commands = moved(learn_commands(run), run.root.string(), root_mark);
+  if (run.state.commands.empty()) {
+    throw InputError(fmt::format(
+        "{}: no CUDA source was found\n  run this in the project's root, and give --build, -p or the sources",
+        run.root.string()));
+  }
+  run.progress(fmt::format("reading {}", count_text(run.state.commands.size(), "source file")));
+  Extraction extraction = extract_kernels(tree, commands_at(run.state, tree), names);
+  for (const std::string& warning : extraction.warnings) {
+    run.progress("warning: " + moved(warning, tree.string(), run.root.string()));
+  }
+  for (Kernel& kernel : extraction.kernels) {
+    for (std::string& folder : kernel.flags.include_folders) {
+      const std::string own = moved(folder, tree.string(), run.root.string());
+      folder = fs::exists(own) ? own : folder;
+    }
+  }
+  if (extraction.kernels.empty() && names.empty()) {
+    throw InputError(fmt::format(
+        "no `__global__` function was found in {}\n  name the files that define the kernels, with the "
+        "flags that they need as --extra-arg",
+        count_text(run.state.commands.size(), "source file")));
+  }
+  return std::move(extraction.kernels);
+}
+
+void note_sources(Run& run, const Kernel& kernel) {
+  std::vector<std::string> files = {kernel.file};
+  for (const Function& function : kernel.functions) {
+    files.push_back(function.original ? function.original->file : kernel.file);
+  }
+  for (const LaunchSite& site : kernel.launches) {
+    files.insert(files.end(), {site.range.file, site.declaration.value_or(site.range).file});
+  }
+  for (const std::string& file : files) {
+    if (fs::is_regular_file(run.root / file)) {
+      run.state.digests[file] = digest(read_file(run.root / file));
+    }
+  }
+}
+
+void require_same_sources(const Run& run) {
+  for (const auto& [file, known] : run.state.digests) {
+    if (!fs::exists(run.root / file) || digest(read_file(run.root / file)) != known) {
+      throw InputError(fmt::format(
+          "{}: it has changed since the run began\n  put it back as it was, or start a new run", file));
+    }
+  }
+}
+
+}  // namespace kernhone

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/run.hpp"
+
+namespace kernhone {
+
+// The project's kernels with these unqualified names, or all of them. Builds the project's copy if there is a
+// build command, and fills in RunState::commands. Throws InputError if there is no CUDA source.
+std::vector<Kernel> find_kernels(Run& run, const std::vector<std::string>& names = {});
+
+// RunState::commands, for the project at `root`.
+std::vector<CompileCommand> commands_at(const RunState& state, const fs::path& root);
+
+// Notes the files that a patch for the kernel would change,
+void note_sources(Run& run, const Kernel& kernel);
+// and throws InputError if one of those has changed since.
+void require_same_sources(const Run& run);
+
+}  // namespace kernhone

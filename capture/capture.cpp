@@ -1,0 +1,94 @@
+#include "capture/capture.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "capture/messages.hpp"
+#include "capture/regions.hpp"
+#include "kernel/symbol.hpp"
+
+namespace kernhone {
+namespace {
+
+recording::Wish wish_for(const Target& target) {
+  const Instance& instance = target.kernel->instances.at(target.instance);
+  recording::Wish wish{.symbol = target.symbol, .deep = has_pointers_in_memory(instance)};
+  for (const Pick& pick : target.picks) {
+    wish.ordinals.push_back(pick.ordinal);
+  }
+  for (const Slot& slot : instance.slots) {
+    wish.parameters.emplace_back(slot.offset, instance.types.at(slot.type).size);
+    for (const Leaf& leaf : leaves_of(instance.types, slot.type)) {
+      if (instance.types.at(leaf.type).kind == TypeKind::pointer) {
+        wish.pointers.push_back(slot.offset + leaf.offset);
+      }
+    }
+  }
+  for (const Global& global : instance.globals) {
+    wish.globals.push_back(base_name(global.name));
+  }
+  return wish;
+}
+
+Workload workload_of(const fs::path& folder, const Target& target, const recording::Shot& shot) {
+  const std::vector<Global>& globals = target.kernel->instances.at(target.instance).globals;
+  const auto found = std::ranges::find(target.picks, shot.ordinal, &Pick::ordinal);
+  const Pick pick = found != target.picks.end() ? *found : Pick();
+  const auto& g = shot.geometry;
+  Workload workload{.name = fmt::format("launch {} of {}", shot.ordinal + 1, target.picks.at(0).out_of),
+                    .instance = target.instance,
+                    .geometry = {{g[0], g[1], g[2]}, {g[3], g[4], g[5]}, g[6]},
+                    .arguments = shot.arguments,
+                    .launches = pick.launches,
+                    .seconds = pick.seconds};
+  for (const recording::Block& block : shot.blocks) {
+    const auto global = std::ranges::find(globals, plain_signature(block.symbol), &Global::name);
+    if (block.symbol.empty() || global != globals.end()) {
+      workload.allocations.push_back(
+          {.address = block.address,
+           .size = block.size,
+           .global = block.symbol.empty() ? -1 : static_cast<int>(global - globals.begin()),
+           .before = block.before,
+           .after = block.after});
+    }
+  }
+  follow_types(*target.kernel, workload,
+               [&](const Allocation& allocation) { return read_file(folder / allocation.before); });
+  return workload;
+}
+
+}  // namespace
+
+void ask_for_launches(const fs::path& folder, std::span<const Target> targets) {
+  std::vector<recording::Wish> wishes(targets.size());
+  std::ranges::transform(targets, wishes.begin(), wish_for);
+  write_file(folder / recording::wishes_file, nlohmann::json(wishes).dump());
+}
+
+Captured read_launches(const fs::path& folder, std::span<const Target> targets, const Kernel& kernel) {
+  Captured captured{
+      .failure =
+          "none of its launches could be captured: they go through a CUDA graph or a cooperative "
+          "launch, or the application does not repeat them from run to run"};
+  for (const auto& file : fs::directory_iterator(folder)) {
+    if (file.path().extension() != ".shot") {
+      continue;
+    }
+    const auto shot = nlohmann::json::parse(read_file(file.path())).get<recording::Shot>();
+    if (const Target& target = targets[shot.wish]; target.kernel == &kernel && shot.failure.empty()) {
+      captured.workloads.push_back(workload_of(folder, target, shot));
+    } else if (target.kernel == &kernel) {
+      captured.failure = "it could not be captured: " + shot.failure;
+    }
+  }
+  std::ranges::sort(captured.workloads, {}, [](const Workload& each) {
+    return std::tuple(-each.launches * each.seconds, -each.seconds, each.name);
+  });
+  if (!captured.workloads.empty() && captured.workloads[0].launches > 0) {
+    captured.failure.clear();
+  }
+  return captured;
+}
+
+}  // namespace kernhone

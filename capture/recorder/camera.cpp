@@ -1,0 +1,257 @@
+#include "capture/recorder/camera.hpp"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <utility>
+
+#include "support/error.hpp"
+#include "support/hash.hpp"
+
+namespace kernhone::recording {
+namespace {
+
+constexpr std::size_t shot_limit = std::size_t{16} << 30;
+constexpr std::size_t pattern_limit = 4;
+
+template <class T>
+T read_at(std::string_view bytes, std::size_t offset) {
+  T value{};
+  if (offset <= bytes.size() && sizeof value <= bytes.size() - offset) {
+    std::memcpy(&value, bytes.data() + offset, sizeof value);
+  }
+  return value;
+}
+
+std::uint64_t pointer_at(const std::vector<std::uint8_t>& arguments, std::size_t offset) {
+  return read_at<std::uint64_t>({reinterpret_cast<const char*>(arguments.data()), arguments.size()}, offset);
+}
+
+// The allocation that an address lies in; its size is 0 if the driver knows of none.
+Block block_at(std::uint64_t address) {
+  Block block;
+  const bool known =
+      driver().cuPointerGetAttribute(&block.address, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, address) ==
+          CUDA_SUCCESS &&
+      driver().cuPointerGetAttribute(&block.size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, address) == CUDA_SUCCESS;
+  return known ? block : Block();
+}
+
+void add_block(std::uint64_t address, std::vector<Block>& blocks) {
+  if (std::ranges::none_of(blocks,
+                           [&](const Block& block) { return address - block.address < block.size; })) {
+    if (const Block block = block_at(address); block.size > 0) {
+      blocks.push_back(block);
+    }
+  }
+}
+
+// Types are followed later. Here any word that the driver takes for an address is followed.
+void add_blocks_named_in(std::string_view bytes, std::vector<Block>& blocks) {
+  for (std::size_t at = 0; at + sizeof(std::uint64_t) <= bytes.size(); at += sizeof(std::uint64_t)) {
+    // Two small integers side by side also lie under 2^47, but seldom over 2^46, where Linux maps memory.
+    if (const auto word = read_at<std::uint64_t>(bytes, at); word >> 46 == 1 || word >> 46 == 3) {
+      add_block(word, blocks);
+    }
+  }
+}
+
+std::string download(const Block& block) {
+  std::string bytes(block.size, '\0');
+  driver().check(driver().cuMemcpy(reinterpret_cast<CUdeviceptr>(bytes.data()), block.address, block.size),
+                 "copy an allocation");
+  return bytes;
+}
+
+std::vector<std::uint8_t> arguments_of(const Call& call, const Wish& wish) {
+  const char* packed = nullptr;
+  for (void** entry = call.extra; entry != nullptr && entry[0] != CU_LAUNCH_PARAM_END; entry += 2) {
+    packed = entry[0] == CU_LAUNCH_PARAM_BUFFER_POINTER ? static_cast<const char*>(entry[1]) : packed;
+  }
+  std::vector<std::uint8_t> bytes;
+  for (std::size_t i = 0; i < wish.parameters.size() && (call.parameters != nullptr || packed != nullptr);
+       ++i) {
+    const auto [offset, size] = wish.parameters[i];
+    bytes.resize(offset + size);
+    std::memcpy(bytes.data() + offset, call.parameters != nullptr ? call.parameters[i] : packed + offset,
+                size);
+  }
+  return bytes;
+}
+
+// For each pointer, the first that is equal to it and the first that shares its allocation.
+std::vector<int> pattern_of(const std::vector<std::uint8_t>& arguments, const Wish& wish) {
+  std::vector<std::uint64_t> seen;
+  std::vector<int> pattern;
+  for (const std::size_t offset : wish.pointers) {
+    const std::uint64_t pointer = pointer_at(arguments, offset);
+    for (const std::uint64_t key : {pointer, ~block_at(pointer).address}) {
+      seen.push_back(key);
+      pattern.push_back(pointer == 0 ? -1 : static_cast<int>(std::ranges::find(seen, key) - seen.begin()));
+    }
+  }
+  return pattern;
+}
+
+void write_whole(const std::filesystem::path& path, const std::string& bytes) {
+  const std::string partial = path.string() + "." + std::to_string(getpid());
+  if (!(std::ofstream(partial, std::ios::binary) << bytes << std::flush)) {
+    throw Error("cannot write a snapshot: " + std::string(std::strerror(errno)));
+  }
+  std::filesystem::rename(partial, path);
+}
+
+}  // namespace
+
+Camera::Camera(std::filesystem::path folder) : folder_(std::move(folder)) {
+  std::ifstream file(folder_ / wishes_file);
+  for (const Wish& wish : nlohmann::json::parse(file).get<std::vector<Wish>>()) {
+    subjects_.try_emplace(wish.symbol, Subject{wish, subjects_.size()});
+  }
+}
+
+// The symbol of a variable with internal linkage cannot be told from its name, so all are noted.
+void Camera::saw_module(std::string_view cubin) {
+  const std::scoped_lock lock(variables_mutex_);
+  const auto header = read_at<Elf64_Ehdr>(cubin, 0);
+  const auto section = [&](std::size_t index) {
+    return read_at<Elf64_Shdr>(cubin, header.e_shoff + index * sizeof(Elf64_Shdr));
+  };
+  for (std::size_t i = 0; cubin.starts_with(ELFMAG) && i < header.e_shnum; ++i) {
+    const Elf64_Shdr table = section(i);
+    for (std::size_t at = 0; table.sh_type == SHT_SYMTAB && at < table.sh_size; at += sizeof(Elf64_Sym)) {
+      const auto symbol = read_at<Elf64_Sym>(cubin, table.sh_offset + at);
+      const std::string_view name =
+          cubin.substr(std::min(section(table.sh_link).sh_offset + symbol.st_name, cubin.size()));
+      if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC && symbol.st_size > 0) {
+        variables_.emplace(name.substr(0, name.find('\0')));
+      }
+    }
+  }
+}
+
+Camera::Subject* Camera::subject_of(const Call& call) {
+  const auto found = subjects_.find(std::string_view(call.symbol != nullptr ? call.symbol : ""));
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  if (found == subjects_.end() || driver().cuStreamIsCapturing(call.stream, &status) != CUDA_SUCCESS) {
+    return nullptr;
+  }
+  // A launch that goes into a graph does not run now, and waiting for it would spoil the graph.
+  return status == CU_STREAM_CAPTURE_STATUS_NONE ? &found->second : nullptr;
+}
+
+void Camera::add_globals(const Call& call, const Wish& wish, Shot& shot) {
+  const Driver& cuda = driver();
+  // The runtime launches with a CUkernel, which stands for a function in each context.
+  CUfunction function = call.function;
+  CUmodule module = nullptr;
+  if (cuda.cuFuncGetModule(&module, function) != CUDA_SUCCESS) {
+    cuda.check(cuda.cuKernelGetFunction(&function, reinterpret_cast<CUkernel>(call.function)),
+               "find the kernel");
+    cuda.check(cuda.cuFuncGetModule(&module, function), "find the kernel's module");
+  }
+  std::set<std::string> symbols(wish.globals.begin(), wish.globals.end());
+  {
+    const std::scoped_lock lock(variables_mutex_);
+    std::ranges::copy_if(variables_, std::inserter(symbols, symbols.end()), [&](const std::string& symbol) {
+      return std::ranges::any_of(wish.globals,
+                                 [&](const std::string& name) { return symbol.find(name) != symbol.npos; });
+    });
+  }
+  for (const std::string& symbol : symbols) {
+    CUdeviceptr address = 0;
+    std::size_t size = 0;
+    if (cuda.cuModuleGetGlobal(&address, &size, module, symbol.c_str()) == CUDA_SUCCESS) {
+      shot.blocks.push_back({address, size, symbol});
+    }
+  }
+}
+
+std::string Camera::save(const std::string& bytes) const {
+  std::string name = digest(bytes);
+  if (!std::filesystem::exists(folder_ / name)) {
+    write_whole(folder_ / name, bytes);
+  }
+  return name;
+}
+
+void Camera::take(const Call& call, const Wish& wish, Shot& shot) {
+  driver().check(driver().synchronize(), "wait for earlier kernels");
+  if (!wish.globals.empty()) {
+    add_globals(call, wish, shot);
+  }
+  for (const std::size_t offset : wish.pointers) {
+    add_block(pointer_at(shot.arguments, offset), shot.blocks);
+  }
+  std::size_t total = 0;
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows
+  for (std::size_t i = 0; i < shot.blocks.size(); ++i) {
+    total += shot.blocks[i].size;
+    if (total > shot_limit) {
+      throw Error("it reaches more than 16 GiB of memory, the most that is captured");
+    }
+    const std::string bytes = download(shot.blocks[i]);
+    shot.blocks[i].before = save(bytes);
+    if (wish.deep) {
+      add_blocks_named_in(bytes, shot.blocks);
+    }
+  }
+}
+
+std::filesystem::path Camera::file_of(const Shot& shot) const {
+  return folder_ / (std::to_string(shot.wish) + "-" + std::to_string(shot.ordinal) + ".shot");
+}
+
+void Camera::before(const Call& call) {
+  launching_.lock();
+  Subject* subject = subject_of(call);
+  if (subject == nullptr) {
+    return;
+  }
+  Shot shot{subject->index, subject->launches, "", call.geometry, arguments_of(call, subject->wish)};
+  const bool is_new = subject->patterns.size() < pattern_limit &&
+                      subject->patterns.insert(pattern_of(shot.arguments, subject->wish)).second;
+  if (!is_new && std::ranges::count(subject->wish.ordinals, shot.ordinal) == 0) {
+    return;
+  }
+  // Of several processes, such as MPI ranks, the first to get here takes it.
+  if (const int claim = open((file_of(shot).string() + ".claim").c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+      claim >= 0) {
+    close(claim);
+    try {
+      take(call, subject->wish, shot);
+    } catch (const std::exception& error) {
+      shot.failure = error.what();
+    }
+    open_ = std::move(shot);
+  }
+}
+
+void Camera::after(const Call& call, bool launched) {
+  const std::scoped_lock lock(std::adopt_lock, launching_);
+  if (Subject* subject = subject_of(call); subject != nullptr && launched) {
+    ++subject->launches;
+  }
+  std::optional<Shot> shot = std::exchange(open_, std::nullopt);
+  if (shot && !launched) {
+    std::filesystem::remove(file_of(*shot).string() + ".claim");
+  }
+  if (!shot || !launched) {
+    return;
+  }
+  try {
+    driver().check(driver().synchronize(), "run the kernel");
+    for (std::size_t i = 0; i < shot->blocks.size() && shot->failure.empty(); ++i) {
+      shot->blocks[i].after = save(download(shot->blocks[i]));
+    }
+  } catch (const std::exception& error) {
+    shot->failure = error.what();
+  }
+  write_whole(file_of(*shot), nlohmann::json(*shot).dump());
+}
+
+}  // namespace kernhone::recording

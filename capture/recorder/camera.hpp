@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+
+#include "capture/messages.hpp"
+#include "kernel/cuda_driver.hpp"
+
+namespace kernhone::recording {
+
+// A launch, whichever of the driver's functions makes it.
+struct Call {
+  const char* symbol = nullptr;
+  CUfunction function = nullptr;
+  std::array<std::uint32_t, 7> geometry{};
+  CUstream stream = nullptr;
+  void** parameters = nullptr;
+  void** extra = nullptr;
+};
+
+// Takes the Shots that are wished for, from inside the application's calls to the driver.
+class Camera {
+ public:
+  explicit Camera(std::filesystem::path folder);
+
+  void saw_module(std::string_view cubin);
+  // A thread calls both around each launch.
+  void before(const Call& call);
+  void after(const Call& call, bool launched);
+
+ private:
+  struct Subject {
+    Wish wish;
+    std::size_t index = 0;
+    std::uint64_t launches = 0;
+    std::set<std::vector<int>> patterns;
+  };
+
+  Subject* subject_of(const Call& call);
+  void add_globals(const Call& call, const Wish& wish, Shot& shot);
+  void take(const Call& call, const Wish& wish, Shot& shot);
+  std::string save(const std::string& bytes) const;
+  std::filesystem::path file_of(const Shot& shot) const;
+
+  std::filesystem::path folder_;
+  std::map<std::string, Subject, std::less<>> subjects_;
+  // Held from before a launch to after it, so that no other thread's kernel writes in between.
+  std::recursive_mutex launching_;
+  std::optional<Shot> open_;
+  std::mutex variables_mutex_;
+  std::set<std::string> variables_;
+};
+
+}  // namespace kernhone::recording

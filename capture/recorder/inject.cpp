@@ -1,0 +1,158 @@
+// The driver loads this library into any process whose CUDA_INJECTION64_PATH names it.
+
+#include <cupti.h>
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+
+#include "capture/recorder/camera.hpp"
+#include "support/error.hpp"
+
+namespace kernhone::recording {
+namespace {
+
+constexpr std::size_t activity_buffer_size = std::size_t{8} << 20;
+
+// The driver calls back until the process has gone, so none of this is ever destroyed.
+struct Recorder {
+  std::filesystem::path folder;
+  void* cupti = nullptr;
+  std::optional<Camera> camera;
+  std::mutex profile_mutex;
+  std::ofstream profile;
+}* recorder = nullptr;
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define KERNHONE_CUPTI(name) reinterpret_cast<decltype(&name)>(dlsym(recorder->cupti, #name))
+
+void check(CUptiResult result) {
+  if (const char* text = "unknown error"; result != CUPTI_SUCCESS) {
+    KERNHONE_CUPTI(cuptiGetResultString)(result, &text);
+    throw Error(std::string("CUPTI says ") + text);
+  }
+}
+
+void report(const std::exception& error) { std::ofstream(recorder->folder / trouble_file) << error.what(); }
+
+void CUPTIAPI give_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* records) {
+  *buffer = static_cast<std::uint8_t*>(std::malloc(activity_buffer_size));
+  *size = activity_buffer_size;
+  *records = 0;
+}
+
+void CUPTIAPI take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
+                          std::size_t /*size*/, std::size_t used) {
+  const std::scoped_lock lock(recorder->profile_mutex);
+  const auto next = KERNHONE_CUPTI(cuptiActivityGetNextRecord);
+  for (CUpti_Activity* record = nullptr; next(buffer, used, &record) == CUPTI_SUCCESS;) {
+    // Later versions of the record only add to its end.
+    const auto* kernel = reinterpret_cast<const CUpti_ActivityKernel9*>(record);
+    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && kernel->name != nullptr &&
+        kernel->end > kernel->start) {
+      recorder->profile << kernel->correlationId << ' ' << kernel->start << ' ' << kernel->end << ' '
+                        << kernel->name << '\n';
+    }
+  }
+  recorder->profile.flush();
+  std::free(buffer);
+}
+
+template <class Parameters>
+Call plain_call(const CUpti_CallbackData& data) {
+  const auto& p = *static_cast<const Parameters*>(data.functionParams);
+  Call call{data.symbolName,
+            p.f,
+            {p.gridDimX, p.gridDimY, p.gridDimZ, p.blockDimX, p.blockDimY, p.blockDimZ, p.sharedMemBytes},
+            p.hStream,
+            p.kernelParams};
+  if constexpr (requires { p.extra; }) {
+    call.extra = p.extra;
+  }
+  return call;
+}
+
+Call configured_call(const CUpti_CallbackData& data) {
+  const auto& p = *static_cast<const cuLaunchKernelEx_params*>(data.functionParams);
+  const CUlaunchConfig& c = *p.config;
+  return {data.symbolName,
+          p.f,
+          {c.gridDimX, c.gridDimY, c.gridDimZ, c.blockDimX, c.blockDimY, c.blockDimZ, c.sharedMemBytes},
+          c.hStream,
+          p.kernelParams,
+          p.extra};
+}
+
+struct Hook {
+  CUpti_CallbackId id;
+  Call (*read)(const CUpti_CallbackData&);
+};
+
+constexpr Hook hooks[] = {
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, plain_call<cuLaunchKernel_params>},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz, plain_call<cuLaunchKernel_ptsz_params>},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, configured_call},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz, configured_call},
+};
+
+void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                          const void* details) {
+  try {
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+      const auto* module = static_cast<const CUpti_ModuleResourceData*>(
+          static_cast<const CUpti_ResourceData*>(details)->resourceDescriptor);
+      recorder->camera->saw_module({module->pCubin, module->cubinSize});
+      return;
+    }
+    const auto& data = *static_cast<const CUpti_CallbackData*>(details);
+    const Call call = std::ranges::find(hooks, id, &Hook::id)->read(data);
+    if (data.callbackSite == CUPTI_API_ENTER) {
+      recorder->camera->before(call);
+    } else {
+      recorder->camera->after(call, *static_cast<const CUresult*>(data.functionReturnValue) == CUDA_SUCCESS);
+    }
+  } catch (const std::exception& error) {
+    report(error);
+  }
+}
+
+void start_capturing() {
+  recorder->camera.emplace(recorder->folder);
+  CUpti_SubscriberHandle subscriber = nullptr;
+  check(KERNHONE_CUPTI(cuptiSubscribe)(&subscriber, on_callback, nullptr));
+  check(KERNHONE_CUPTI(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                            CUPTI_CBID_RESOURCE_MODULE_LOADED));
+  for (const Hook& hook : hooks) {
+    check(KERNHONE_CUPTI(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, hook.id));
+  }
+}
+
+void start_profiling() {
+  recorder->profile.open(recorder->folder / (std::to_string(getpid()) + ".profile"));
+  check(KERNHONE_CUPTI(cuptiActivityRegisterCallbacks)(give_buffer, take_buffer));
+  check(KERNHONE_CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+  std::atexit([] { KERNHONE_CUPTI(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED); });
+}
+
+}  // namespace
+}  // namespace kernhone::recording
+
+extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
+  using namespace kernhone::recording;
+  const char* folder = std::getenv(folder_variable);
+  const char* cupti = std::getenv(cupti_variable);
+  if (folder == nullptr || cupti == nullptr || recorder != nullptr) {
+    return 1;
+  }
+  recorder = new Recorder{folder, dlopen(cupti, RTLD_NOW)};
+  try {
+    if (recorder->cupti == nullptr) {
+      throw kernhone::Error(dlerror());
+    }
+    std::filesystem::exists(recorder->folder / wishes_file) ? start_capturing() : start_profiling();
+  } catch (const std::exception& error) {
+    report(error);
+  }
+  return 1;
+}

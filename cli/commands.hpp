@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/run.hpp"
+
+// One function for each subcommand. Each returns the exit status, or throws for main to report.
+namespace kernhone {
+
+enum Exit { done = 0, failed = 1, bad_input = 2, waiting = 75 };
+
+// What the command line said, over the settings from files and the environment.
+struct Arguments {
+  Settings settings;
+  std::string run = "kernhone-run";
+  std::string mep;
+  std::string variant;
+  std::string output;
+  bool json = false;
+  // For `patterns`.
+  std::string action = "list";
+  std::string operand;
+  bool with_code = false;
+};
+
+int optimize_command(const Arguments& arguments);
+// `changes` holds the settings that were given again.
+int resume_command(const Arguments& arguments, const std::function<void(Settings&)>& changes);
+int report_command(const Arguments& arguments);
+int list_command(const Arguments& arguments);
+int extract_command(const Arguments& arguments);
+int check_command(const Arguments& arguments);
+int tune_command(const Arguments& arguments);
+int patterns_command(const Arguments& arguments);
+int doctor_command();
+
+// To stderr, after the time since the program began.
+void show_progress(const std::string& line);
+
+// Text from sources, compilers and models, with nothing in it that a terminal would act on.
+std::string printable(std::string text);
+
+}  // namespace kernhone

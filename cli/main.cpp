@@ -1,0 +1,213 @@
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "cli/commands.hpp"
+#include "runner/serve.hpp"
+#include "support/error.hpp"
+
+namespace kernhone {
+namespace {
+
+void add_source_options(CLI::App& command, Settings& settings) {
+  command.add_option("SOURCE", settings.sources, "CUDA sources, or folders of them");
+  command.add_option("-p", settings.database, "The folder of a compile_commands.json")->type_name("DIR");
+  command.add_option("--build", settings.build, "The command that builds the project")->type_name("CMD");
+  command.add_option("--extra-arg", settings.extra_args, "A compiler flag for the sources")
+      ->type_name("FLAG")
+      ->allow_extra_args(false);
+  command.add_option("-k,--kernel", settings.kernels, "A kernel's id, or regex:RE")
+      ->type_name("ID")
+      ->allow_extra_args(false);
+}
+
+void add_device_options(CLI::App& command, Settings& settings) {
+  command.add_option("--device", settings.device, "cuda or emulator; by default the best that is present")
+      ->envname("KERNHONE_DEVICE");
+  command.add_option("--target-gpu", settings.target_gpu, "The GPU that the emulator estimates for")
+      ->envname("KERNHONE_TARGET_GPU");
+}
+
+void add_judging_options(CLI::App& command, Settings& settings) {
+  add_device_options(command, settings);
+  command.add_flag("--exact", settings.exact, "Demand the same bits as the original gives");
+}
+
+void add_model_option(CLI::App& command, Settings& settings) {
+  command.add_option("--model", settings.model, "openai/NAME, anthropic/NAME, command:CMD, folder or none")
+      ->envname("KERNHONE_MODEL");
+}
+
+void add_configurations_option(CLI::App& command, Settings& settings) {
+  command.add_option("--configurations", settings.configurations, "The most to try for one variant")
+      ->check(CLI::Range(1, 1000000));
+}
+
+void add_search_options(CLI::App& command, Settings& settings) {
+  add_model_option(command, settings);
+  command.add_option("--rounds", settings.rounds, "Rounds of proposals from the model")
+      ->check(CLI::Range(0, 1000));
+  command.add_option("--candidates", settings.candidates, "Proposals for each kernel in a round")
+      ->check(CLI::Range(1, 100));
+  add_configurations_option(command, settings);
+  command.add_option_function<std::string>(
+      "--time-limit", [&](const std::string& text) { settings.time_limit = parse_duration(text); },
+      "As in 30m or 8h");
+}
+
+// Whatever was not given again stays as the run has it.
+void take_given(const CLI::App& command, const Settings& given, Settings& settings) {
+  const auto take = [&](const char* option, auto field) {
+    settings.*field = command.count(option) > 0 ? given.*field : settings.*field;
+  };
+  take("--model", &Settings::model);
+  take("--device", &Settings::device);
+  take("--target-gpu", &Settings::target_gpu);
+  take("--rounds", &Settings::rounds);
+  take("--candidates", &Settings::candidates);
+  take("--configurations", &Settings::configurations);
+  take("--time-limit", &Settings::time_limit);
+}
+
+class Interface {
+ public:
+  Interface() {
+    app_.set_version_flag("--version", "kernhone " KERNHONE_VERSION);
+    app_.require_subcommand(1);
+    add_jobs();
+    add_tools();
+  }
+
+  int run(std::vector<std::string> words) {
+    arguments_.settings = read_project_file(fs::current_path()).settings;
+    const auto dashes = std::ranges::find(words, "--");
+    arguments_.settings.application.assign(dashes + (dashes != words.end() ? 1 : 0), words.end());
+    words.erase(dashes, words.end());
+    if (words.empty()) {
+      fmt::print(stderr, "{}", app_.help());
+      return Exit::bad_input;
+    }
+    std::ranges::reverse(words);
+    try {
+      app_.parse(words);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? Exit::done : Exit::bad_input;
+    }
+    return actions_.at(app_.get_subcommands().at(0))();
+  }
+
+ private:
+  CLI::App& add(const char* name, const char* description, int (*action)(const Arguments&)) {
+    CLI::App* command = app_.add_subcommand(name, description);
+    actions_[command] = [this, action] { return action(arguments_); };
+    return *command;
+  }
+
+  void add_jobs() {
+    Settings& settings = arguments_.settings;
+    CLI::App& optimize =
+        add("optimize", "Find faster kernels and write patches; end with `-- APP ARGS` to record a real run",
+            optimize_command);
+    add_source_options(optimize, settings);
+    optimize.add_option("--check", settings.check, "The application's own test")->type_name("CMD");
+    add_search_options(optimize, settings);
+    add_judging_options(optimize, settings);
+    optimize.add_option("-o,--output", arguments_.run, "The run folder")
+        ->type_name("RUN")
+        ->capture_default_str();
+
+    CLI::App& resume = add("resume", "Go on with a run, here or on another machine", nullptr);
+    resume.add_option("RUN", arguments_.run, "The run folder")->capture_default_str();
+    add_search_options(resume, settings);
+    add_device_options(resume, settings);
+    actions_[&resume] = [&] {
+      return resume_command(arguments_, [&](Settings& stored) { take_given(resume, settings, stored); });
+    };
+
+    add("report", "Write a run's report again, and print its table", report_command)
+        .add_option("RUN", arguments_.run, "The run folder")
+        ->capture_default_str();
+  }
+
+  void add_tools() {
+    Settings& settings = arguments_.settings;
+    CLI::App& list = add("list", "List kernels and their launch sites", list_command);
+    add_source_options(list, settings);
+
+    CLI::App& extract =
+        add("extract",
+            "Write one kernel as a program of its own (an MEP); end with `-- APP ARGS` to capture its inputs",
+            extract_command);
+    add_source_options(extract, settings);
+    add_device_options(extract, settings);
+    add_model_option(extract, settings);
+    extract.get_option("-k")->required();
+    extract.add_option("-o,--output", arguments_.output, "The MEP's folder")->type_name("MEP")->required();
+
+    CLI::App& check = add("check", "Check and time one variant", check_command);
+    CLI::App& tune = add("tune", "Search a variant's configurations", tune_command);
+    for (CLI::App* command : {&check, &tune}) {
+      command->add_option("MEP", arguments_.mep, "The MEP's folder")->required();
+      command->add_option("VARIANT", arguments_.variant, "The variant's file")->required();
+      add_judging_options(*command, settings);
+    }
+    add_configurations_option(tune, settings);
+    tune.add_option("--t4", arguments_.output, "Write every trial to this file, as T4 JSON")
+        ->type_name("FILE");
+    for (CLI::App* command : {&list, &check, &tune}) {
+      command->add_flag("--json", arguments_.json, "Print JSON");
+    }
+
+    CLI::App& patterns =
+        add("patterns", "Look after the store of lessons from earlier runs", patterns_command);
+    patterns.add_option("ACTION", arguments_.action)
+        ->check(CLI::IsMember({"list", "show", "forget", "export", "import"}))
+        ->capture_default_str();
+    patterns.add_option("OPERAND", arguments_.operand, "A pattern's number, or the file to import");
+    patterns.add_flag("--with-code", arguments_.with_code, "Export the projects' code too");
+
+    add("doctor", "Say what is present, what is missing, and how to get it",
+        [](const Arguments&) { return doctor_command(); });
+  }
+
+  CLI::App app_{"kernhone makes a codebase's hot GPU kernels faster, and leaves patches with their evidence.",
+                "kernhone"};
+  Arguments arguments_;
+  std::map<const CLI::App*, std::function<int()>> actions_;
+};
+
+// What has been learnt is already in the record, so only the children need seeing to.
+void stop(int signal) {
+  kill_children();
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+int fail(const std::exception& error, Exit status) {
+  fmt::print(stderr, "{}\n", printable(error.what()));
+  return status;
+}
+
+}  // namespace
+}  // namespace kernhone
+
+int main(int count, char** words) {
+  using namespace kernhone;
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    std::signal(signal, stop);
+  }
+  try {
+    if (count > 1 && std::string_view(words[1]) == "worker") {
+      return count > 2 ? serve_compilation() : serve_questions();
+    }
+    return Interface().run({words + 1, words + count});
+  } catch (const InputError& error) {
+    return fail(error, Exit::bad_input);
+  } catch (const Waiting& error) {
+    return fail(error, Exit::waiting);
+  } catch (const std::exception& error) {
+    return fail(error, Exit::failed);
+  }
+}

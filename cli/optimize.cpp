@@ -1,0 +1,66 @@
+#include "agent/optimize.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "report/report.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+namespace {
+
+int carry_on(const fs::path& folder) {
+  Run run(folder, show_progress);
+  try {
+    optimize(run);
+  } catch (const Waiting& waiting) {
+    write_reports(run.record, run.folder);
+    throw Waiting(
+        fmt::format("{}\n  then run `kernhone resume {}`", waiting.what(), shell_word(folder.string())));
+  }
+  write_reports(run.record, run.folder);
+  fmt::print("{}", printable(summary_text(run.state, folder)));
+  return Exit::done;
+}
+
+}  // namespace
+
+int optimize_command(const Arguments& arguments) {
+  make_model(arguments.settings.model, {});
+  Run::start(arguments.run, fs::current_path(), arguments.settings);
+  try {
+    return carry_on(arguments.run);
+  } catch (const InputError&) {
+    if (!Record::open(arguments.run).state().discovered) {
+      fs::remove_all(arguments.run);
+    }
+    throw;
+  }
+}
+
+int resume_command(const Arguments& arguments, const std::function<void(Settings&)>& changes) {
+  {
+    Record record = Record::open(arguments.run);
+    const Settings before = record.settings();
+    Settings settings = before;
+    changes(settings);
+    make_model(settings.model, {});
+    RunState state = record.state();
+    if (state.finished && settings != before) {
+      state.finished = false;
+      record.store(state);
+    }
+    record.store(settings);
+  }
+  return carry_on(arguments.run);
+}
+
+int report_command(const Arguments& arguments) {
+  const Record record = Record::open(arguments.run);
+  write_reports(record, arguments.run);
+  fmt::print("{}", printable(summary_text(record.state(), arguments.run)));
+  return Exit::done;
+}
+
+}  // namespace kernhone

@@ -1,0 +1,75 @@
+#include "devices/cuda/backend.hpp"
+
+#ifdef KERNHONE_WITH_CUDA
+
+#include <algorithm>
+#include <charconv>
+
+#include "devices/cuda/compile.hpp"
+#include "devices/cuda/gpu.hpp"
+#include "kernel/cuda_driver.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+namespace {
+
+constexpr const char* no_toolkit = "there is no CUDA Toolkit; put its nvcc on PATH, or set CUDA_HOME";
+
+std::optional<std::string> obstacle() {
+  try {
+    driver().check(driver().cuInit(0), "start");
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return find_toolkit() ? std::nullopt : std::optional<std::string>(no_toolkit);
+}
+
+// From ptxas's "Used 32 registers" and "8 bytes spill stores".
+void read_resources(Binary& binary) {
+  const std::vector<std::string> words = split(replace_all(binary.log, "\n", " "), ' ');
+  for (std::size_t i = 0; i + 2 < words.size(); ++i) {
+    int number = 0;
+    std::from_chars(words[i].data(), words[i].data() + words[i].size(), number);
+    if (words[i + 1].starts_with("registers")) {
+      binary.registers = std::max(binary.registers, number);
+    } else if (words[i + 1] == "bytes" && words[i + 2] == "spill") {
+      binary.spilled_bytes = std::max(binary.spilled_bytes, number);
+    }
+  }
+}
+
+Binary compile(const Program& program, const DeviceInfo& device, Compiler compiler) {
+  const std::optional<Toolkit> toolkit = find_toolkit(program.flags.compiler);
+  if (!toolkit) {
+    throw Error(no_toolkit);
+  }
+  std::optional<Binary> binary =
+      compiler == Compiler::quickest ? compile_with_nvrtc(*toolkit, program, device.arch) : std::nullopt;
+  // NVRTC refuses much that is sound, so only nvcc's refusal stands.
+  if (!binary || !binary->ok) {
+    binary = compile_with_nvcc(*toolkit, program, device.arch);
+  }
+  read_resources(*binary);
+  return *binary;
+}
+
+}  // namespace
+
+Backend cuda_backend() {
+  return {.name = "cuda", .obstacle = obstacle, .compile = compile, .open = [](const DeviceOptions&) {
+            return open_gpu();
+          }};
+}
+
+}  // namespace kernhone
+
+#else
+
+kernhone::Backend kernhone::cuda_backend() {
+  return {.name = "cuda", .obstacle = []() -> std::optional<std::string> {
+            return "this kernhone was built without the CUDA Toolkit; install that, and build it again";
+          }};
+}
+
+#endif

@@ -1,0 +1,91 @@
+#include <dlfcn.h>
+#include <nvrtc.h>
+
+#include <algorithm>
+#include <array>
+
+#include "devices/cuda/compile.hpp"
+
+namespace kernhone {
+namespace {
+
+// NVRTC has no standard library. Kernels mostly want only these names from it, and nvcc takes the others.
+constexpr const char* small_library = R"(#pragma once
+typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long int64_t;
+typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t;
+typedef unsigned long uint64_t; typedef long intptr_t; typedef unsigned long uintptr_t;
+namespace std {
+using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::uint8_t; using ::uint16_t;
+using ::uint32_t; using ::uint64_t; using ::intptr_t; using ::uintptr_t; using ::size_t; using ::ptrdiff_t;
+using ::sqrt; using ::fabs; using ::abs; using ::exp; using ::log; using ::pow; using ::sin; using ::cos;
+using ::floor; using ::ceil; using ::fma; using ::fmin; using ::fmax;
+}
+)";
+
+constexpr std::array library_headers = {"assert.h", "cassert",  "cmath",   "cstddef",        "cstdint",
+                                        "cstdio",   "cstdlib",  "cuda.h",  "cuda_runtime.h", "math.h",
+                                        "stddef.h", "stdint.h", "stdio.h", "stdlib.h"};
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define KERNHONE_NVRTC(name) reinterpret_cast<decltype(&name)>(dlsym(library, #name))
+
+Binary collect(void* library, nvrtcProgram unit, const std::vector<std::string>& entries,
+               const std::vector<std::string>& globals) {
+  const auto symbols = [&](const std::vector<std::string>& expressions) {
+    std::vector<std::string> names;
+    for (const std::string& expression : expressions) {
+      const char* name = "";
+      KERNHONE_NVRTC(nvrtcGetLoweredName)(unit, expression.c_str(), &name);
+      names.emplace_back(name);
+    }
+    return names;
+  };
+  std::size_t size = 0;
+  KERNHONE_NVRTC(nvrtcGetCUBINSize)(unit, &size);
+  Binary binary{
+      .ok = true, .image = std::string(size, '\0'), .entries = symbols(entries), .globals = symbols(globals)};
+  KERNHONE_NVRTC(nvrtcGetCUBIN)(unit, binary.image.data());
+  return binary;
+}
+
+}  // namespace
+
+std::optional<Binary> compile_with_nvrtc(const Toolkit& toolkit, const Program& program, int arch) {
+  const std::optional<fs::path> file = find_library(toolkit, "libnvrtc");
+  void* library = file ? dlopen(file->c_str(), RTLD_NOW) : nullptr;
+  if (library == nullptr) {
+    return std::nullopt;
+  }
+  const std::vector<const char*> texts(library_headers.size(), small_library);
+  nvrtcProgram unit = nullptr;
+  KERNHONE_NVRTC(nvrtcCreateProgram)(&unit, program.source.c_str(), "program.cu",
+                                     static_cast<int>(texts.size()), texts.data(), library_headers.data());
+  std::vector<std::string> globals = program.globals;
+  for (std::string& global : globals) {
+    KERNHONE_NVRTC(nvrtcAddNameExpression)(unit, global.insert(0, "&").c_str());
+  }
+  for (const std::string& entry : program.entries) {
+    KERNHONE_NVRTC(nvrtcAddNameExpression)(unit, entry.c_str());
+  }
+  std::vector<std::string> options = compiler_options(program.flags, arch);
+  std::erase_if(options, [](const std::string& option) {
+    return option.starts_with("--expt-") || option == "--extended-lambda";
+  });
+  for (const fs::path& folder : toolkit.include_folders) {
+    options.push_back("-I" + folder.string());
+  }
+  std::vector<const char*> words(options.size());
+  std::ranges::transform(options, words.begin(), &std::string::c_str);
+  const bool ok = KERNHONE_NVRTC(nvrtcCompileProgram)(unit, static_cast<int>(words.size()), words.data()) ==
+                  NVRTC_SUCCESS;
+
+  Binary binary = ok ? collect(library, unit, program.entries, globals) : Binary{};
+  std::size_t size = 1;
+  KERNHONE_NVRTC(nvrtcGetProgramLogSize)(unit, &size);
+  binary.log.resize(std::max<std::size_t>(size, 1) - 1);
+  KERNHONE_NVRTC(nvrtcGetProgramLog)(unit, binary.log.data());
+  KERNHONE_NVRTC(nvrtcDestroyProgram)(&unit);
+  return binary;
+}
+
+}  // namespace kernhone

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <string>
+
+namespace kernhone {
+
+// cuda.h turns many of these names into versioned ones, for the members and the symbols alike.
+#define KERNHONE_DRIVER_FUNCTIONS(X)                                                                         \
+  X(cuCtxSetCurrent)                                                                                         \
+  X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDeviceGetName) X(cuDevicePrimaryCtxRetain) X(cuDeviceTotalMem)  \
+      X(cuEventCreate) X(cuEventElapsedTime) X(cuEventRecord) X(cuFuncGetModule) X(cuFuncSetAttribute)       \
+          X(cuGetErrorString) X(cuInit) X(cuKernelGetFunction) X(cuLaunchKernel) X(cuMemAddressFree)         \
+              X(cuMemAddressReserve) X(cuMemAlloc) X(cuMemCreate) X(cuMemFree) X(cuMemHostAlloc) X(cuMemMap) \
+                  X(cuMemRelease) X(cuMemSetAccess) X(cuMemUnmap) X(cuMemcpyDtoD) X(cuMemcpyDtoH)            \
+                      X(cuMemcpyHtoD) X(cuMemsetD8) X(cuModuleGetFunction) X(cuModuleGetGlobal)              \
+                          X(cuModuleLoadData) X(cuModuleUnload) X(cuPointerGetAttribute)                     \
+                              X(cuStreamIsCapturing) X(cuStreamSynchronize) X(cuMemcpy)
+
+// The driver's library, opened at run time so that kernhone starts on a machine without one.
+struct Driver {
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define KERNHONE_MEMBER(name) decltype(&::name) name = nullptr;
+  KERNHONE_DRIVER_FUNCTIONS(KERNHONE_MEMBER)
+#undef KERNHONE_MEMBER
+  // The first version of this one, which every driver has.
+  CUresult (*synchronize)() = nullptr;
+
+  std::string describe(CUresult result) const;
+  // Throws Error unless it is a success.
+  void check(CUresult result, const char* doing) const;
+};
+
+// Throws Error if there is no driver.
+const Driver& driver();
+
+}  // namespace kernhone

@@ -1,0 +1,15 @@
+kernhone_library(mep SOURCES folder.cpp standalone.cpp USES replay)
+
+# An MEP is built from these, so they may use nothing but the standard library and cuda.h.
+kernhone_embed(kernhone_mep harness_files
+  devices/cuda/anchors.cpp devices/cuda/anchors.hpp devices/cuda/gpu.cpp devices/cuda/gpu.hpp
+  devices/cuda/helpers.hpp devices/cuda/memory.cpp devices/cuda/memory.hpp devices/device.hpp
+  kernel/cuda_driver.cpp kernel/cuda_driver.hpp kernel/device_info.hpp kernel/type.cpp kernel/type.hpp
+  kernel/workload.hpp mep/harness/Makefile mep/harness/main.cpp mep/harness/recorded.hpp replay/arena.cpp
+  replay/arena.hpp replay/expectation.cpp replay/expectation.hpp replay/lanes.cpp replay/lanes.hpp
+  replay/reference.cpp replay/reference.hpp replay/snapshots.cpp replay/snapshots.hpp replay/statistics.cpp
+  replay/statistics.hpp support/error.hpp)
+
+# Compiled here only so that it gets the warnings and the lint that the rest does.
+add_library(kernhone_harness OBJECT harness/main.cpp)
+kernhone_options(kernhone_harness)

@@ -1,0 +1,80 @@
+#include "mep/folder.hpp"
+
+#include <fmt/core.h>
+
+#include "kernel/json.hpp"
+#include "mep/standalone.hpp"
+#include "support/error.hpp"
+#include "support/hash.hpp"
+#include "support/json.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+namespace {
+
+constexpr int format = 1;
+constexpr const char* description_file = "mep.json";
+
+void take_snapshots(const fs::path& from, const fs::path& to, const std::vector<Workload>& workloads) {
+  fs::create_directories(to);
+  for (const Workload& workload : workloads) {
+    for (const Allocation& allocation : workload.allocations) {
+      for (const std::string& name : {allocation.before, allocation.after}) {
+        // Snapshots are never written to, so kernels that share one can share its file.
+        std::error_code unlinkable;
+        if (!name.empty() && !fs::exists(to / name)) {
+          fs::create_hard_link(from / name, to / name, unlinkable);
+        }
+        if (unlinkable) {
+          fs::copy_file(from / name, to / name);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+
+bool is_mep(const fs::path& folder) { return fs::exists(folder / description_file); }
+
+void write_mep(const fs::path& folder, const Mep& mep) {
+  for (const char* part : {"build", "harness", "snapshots"}) {
+    fs::remove_all(folder / part);
+  }
+  take_snapshots(mep.snapshots, folder / "snapshots", mep.workloads);
+  write_standalone(folder, mep);
+  write_file(folder / "kernel.cu", mep.kernel.source);
+  Kernel kernel = mep.kernel;
+  kernel.source.clear();
+  write_file(folder / description_file, json_text({{"format", format},
+                                                   {"source_digest", digest(mep.kernel.source)},
+                                                   {"kernel", kernel},
+                                                   {"workloads", mep.workloads}}));
+}
+
+Mep read_mep(const fs::path& folder) {
+  const std::string file = (folder / description_file).string();
+  if (!is_mep(folder)) {
+    throw InputError(
+        fmt::format("{}: this is no MEP\n  make one with `kernhone extract`, or name one of RUN/kernels/",
+                    folder.string()));
+  }
+  try {
+    const Json json = Json::parse(read_text(file));
+    if (json.at("format").get<int>() > format) {
+      throw InputError(fmt::format("{}: a newer kernhone wrote it\n  open it with that release", file));
+    }
+    Mep mep{json.at("kernel"), json.at("workloads"), fs::absolute(folder / "snapshots").string()};
+    mep.kernel.source = read_text(folder / "kernel.cu");
+    if (digest(mep.kernel.source) != json.at("source_digest").get<std::string>()) {
+      throw InputError(fmt::format(
+          "{}: it has been edited, and it is the reference\n  extract it again, and put changes in a variant",
+          (folder / "kernel.cu").string()));
+    }
+    return mep;
+  } catch (const Json::exception& error) {
+    throw InputError(fmt::format("{}: it is damaged: {}\n  extract the kernel again", file, error.what()));
+  }
+}
+
+}  // namespace kernhone

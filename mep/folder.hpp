@@ -1,0 +1,16 @@
+#pragma once
+
+#include "kernel/mep.hpp"
+#include "support/files.hpp"
+
+namespace kernhone {
+
+// Takes the snapshots from Mep::snapshots, and replaces an MEP that is already in the folder.
+void write_mep(const fs::path& folder, const Mep& mep);
+
+// Throws InputError if the folder holds no MEP, one from a newer release, or one whose kernel was edited.
+Mep read_mep(const fs::path& folder);
+
+bool is_mep(const fs::path& folder);
+
+}  // namespace kernhone

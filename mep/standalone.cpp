@@ -1,0 +1,104 @@
+#include "mep/standalone.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "devices/cuda/anchors.hpp"
+#include "kernel/program.hpp"
+#include "support/embedded.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+
+EmbeddedFiles harness_files();
+
+namespace {
+
+std::string literal(std::string_view text) {
+  return "\"" + replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\"") + "\"";
+}
+
+template <class T, class Print>
+std::string list(const std::vector<T>& items, Print print, std::string_view separator = ", ") {
+  std::vector<std::string> parts(items.size());
+  std::ranges::transform(items, parts.begin(), print);
+  return "{" + join(parts, separator) + "}";
+}
+
+std::string type_text(const Type& type) {
+  const auto field = [](const Field& each) {
+    return fmt::format("{{{}, {}, {}}}", literal(each.name), each.offset, each.type);
+  };
+  return fmt::format("{{TypeKind({}), {}, {}, {}, {}, {}}}", static_cast<int>(type.kind),
+                     literal(type.spelling), type.size, type.element, type.count, list(type.fields, field));
+}
+
+std::string form_text(const Instance& instance) {
+  const auto slot = [](const Slot& each) { return fmt::format("{{{}, {}}}", each.offset, each.type); };
+  return fmt::format("Form{{{},\n         {}}}", list(instance.types, type_text, ",\n          "),
+                     list(instance.slots, slot));
+}
+
+std::string allocation_text(const Allocation& allocation) {
+  const auto region = [](const Region& each) {
+    return fmt::format("{{{}, {}, {}}}", each.offset, each.count, each.type);
+  };
+  return fmt::format("{{{}, {:#x}, {}, {}, {}, {}, {}}}", literal(allocation.name), allocation.address,
+                     allocation.size, allocation.global, literal(allocation.before),
+                     literal(allocation.after), list(allocation.regions, region));
+}
+
+std::string workload_text(const Workload& workload) {
+  const auto& [grid, block, shared] = workload.geometry;
+  const auto pointer = [](const Pointer& each) {
+    return fmt::format("{{{}, {}, {}}}", each.at, each.allocation, each.offset);
+  };
+  return fmt::format(
+      "Workload{{.name = {}, .synthesised = {}, .instance = {},\n      .geometry = {{{{{}, {}, {}}}, {{{}, "
+      "{}, {}}}, {}}},\n"
+      "      .arguments = {},\n      .pointers = {},\n      .allocations = {},\n      .needs_addresses = "
+      "{}}}",
+      literal(workload.name), workload.synthesised, workload.instance, grid.x, grid.y, grid.z, block.x,
+      block.y, block.z, shared, list(workload.arguments, [](int byte) { return std::to_string(byte); }),
+      list(workload.pointers, pointer),
+      list(workload.allocations, allocation_text, ",\n                      "), workload.needs_addresses);
+}
+
+std::string flags_text(const Flags& flags) {
+  std::vector<std::string> words = flags.options;
+  if (!flags.standard.empty()) {
+    words.push_back("--std=" + flags.standard);
+  }
+  for (const std::string& folder : flags.include_folders) {
+    words.push_back("-I" + folder);
+  }
+  return replace_all(replace_all(shell_line(words), "$", "$$"), "#", "\\#");
+}
+
+}  // namespace
+
+void write_standalone(const fs::path& folder, const Mep& mep) {
+  for (const auto& [path, text] : harness_files()) {
+    write_file(path.ends_with("Makefile") ? folder / "Makefile" : folder / "harness" / path, text);
+  }
+  write_file(folder / "harness/workloads.cpp",
+             fmt::format("#include \"mep/harness/recorded.hpp\"\n\nnamespace kernhone {{\n\n"
+                         "std::vector<Form> recorded_forms() {{\n  return {};\n}}\n\n"
+                         "std::vector<Workload> recorded_workloads() {{\n  return {};\n}}\n\n}}\n",
+                         list(mep.kernel.instances, form_text, ",\n    "),
+                         list(mep.workloads, workload_text, ",\n    ")));
+  std::vector<std::string> entries;
+  for (std::size_t i = 0; i < mep.kernel.instances.size(); ++i) {
+    if (std::ranges::count(mep.workloads, i, &Workload::instance) > 0) {
+      const Program program = original_program(mep.kernel, mep.kernel.instances[i]);
+      entries.push_back(fmt::format("entry_{}", i));
+      write_file(folder / "harness" / (entries.back() + ".cu"),
+                 "#include KERNEL_FILE" + anchor_lines(program.entries, program.globals));
+    }
+  }
+  write_file(folder / "kernel.mk", fmt::format("ENTRIES := {}\nKERNEL_FLAGS := {}\n", join(entries, " "),
+                                               flags_text(mep.kernel.flags)));
+}
+
+}  // namespace kernhone

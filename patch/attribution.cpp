@@ -1,0 +1,54 @@
+#include "patch/attribution.hpp"
+
+#include <algorithm>
+
+#include "kernel/program.hpp"
+#include "kernel/symbol.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+
+KernelTime time_of(const Profile& profile, const Winner& winner) {
+  const Kernel& kernel = winner.kernel;
+  const Variant variant = parse_variant(winner.proposal.text);
+  const std::string space = place(kernel, variant, winner.trial.config).space + "::";
+  const std::vector<PlannedLaunch> plan = plan_of(kernel, variant);
+  const bool launches_original = std::ranges::any_of(plan, [&](const PlannedLaunch& launch) {
+    return variant.plan.empty() || !variant.defines(launch.kernel);
+  });
+
+  // For each of the profile's entries, its name if it is this kernel's, and whether the patch can launch it.
+  std::vector<std::pair<std::string, bool>> names;
+  for (const Profile::Entry& entry : profile.entries) {
+    const std::string name = base_name(entry.signature);
+    const std::string head = " " + entry.signature.substr(0, entry.signature.find_first_of("(<"));
+    const bool is_new = head.ends_with(" " + space + name) || head.ends_with(":" + space + name);
+    const bool is_original = std::ranges::count(kernel.instances, entry.signature, &Instance::signature) > 0;
+    names.emplace_back(is_new || is_original ? name : "", is_new || (is_original && launches_original));
+  }
+
+  KernelTime time;
+  for (const auto& events : profile.processes) {
+    auto next = plan.end();
+    double last_end = 0;
+    for (const Profile::Event& event : events) {
+      const auto& [name, is_planned] = names[event.entry];
+      if (name.empty()) {
+        continue;
+      }
+      // A launch with an empty grid is left out, so the plan goes on at any later line.
+      const auto line =
+          is_planned ? std::ranges::find(next, plan.end(), name, &PlannedLaunch::kernel) : plan.end();
+      time.gaps += line != plan.end() ? std::max(event.start - last_end, 0.0) : 0;
+      time.seconds += event.end - event.start;
+      time.new_launches += is_planned ? 1 : 0;
+      next = line != plan.end() || !is_planned ? line : std::ranges::find(plan, name, &PlannedLaunch::kernel);
+      next += next != plan.end() ? 1 : 0;
+      last_end = event.end;
+    }
+  }
+  time.seconds += time.gaps;
+  return time;
+}
+
+}  // namespace kernhone

@@ -1,0 +1,255 @@
+#include "patch/verify.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "kernel/toolkit.hpp"
+#include "patch/attribution.hpp"
+#include "patch/series.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+namespace {
+
+using Tree = Workspace::Tree;
+
+constexpr double least_gain = 1.02;
+// One run cannot tell a gain under this from noise, so an application that is quick is run again.
+constexpr double clear_gain = 1.15;
+constexpr double quick_application = 60;
+
+// The command with nvcc as its compiler, writing nothing.
+Command trial_compilation(const CompileCommand& command, const Toolkit& toolkit) {
+  Command result{.words = {toolkit.nvcc.string(), "-c", "-o", "/dev/null"}, .folder = command.folder};
+  for (std::size_t i = 1; i < command.words.size(); ++i) {
+    const std::string& word = command.words[i];
+    if (word == "-o" || word == "-MF" || word == "-MT") {
+      ++i;
+    } else if (word != "-c" && word != "-MD" && word != "-MMD") {
+      result.words.push_back(word);
+    }
+  }
+  return result;
+}
+
+class Verifier {
+ public:
+  Verifier(Workspace& workspace, const VerifyOptions& options)
+      : workspace_(workspace), project_(workspace.project()), options_(options) {}
+
+  Verification run(std::vector<Winner> winners) {
+    drop_refused(winners);
+    if (!winners.empty()) {
+      find_what_can_be_done(winners);
+    }
+    do {
+      keep_those_that_pass(winners);
+    } while (measures_ && !winners.empty() && !all_help(winners));
+    if (winners.empty()) {
+      return {.dropped = result_.dropped, .reason = "there is no patch"};
+    }
+    for (Winner& winner : winners) {
+      add_evidence(winner);
+    }
+    result_.verified = result_.reason.empty();
+    result_.kept = std::move(winners);
+    return result_;
+  }
+
+ private:
+  void drop_refused(std::vector<Winner>& winners) {
+    result_.dropped = make_series(project_.root, winners).refused;
+    std::erase_if(winners, [&](const Winner& winner) { return result_.dropped.contains(winner.kernel.id); });
+  }
+
+  Finished compile_sources(Tree tree, const std::vector<Winner>& winners) {
+    for (const CompileCommand& command : options_.commands) {
+      const std::string file = fs::path(command.file).lexically_relative(project_.root).string();
+      const bool matters = std::ranges::any_of(winners, [&](const Winner& winner) {
+        const auto is_here = [&](const LaunchSite& site) { return site.range.file == file; };
+        return winner.kernel.file == file || !winner.kernel.file.ends_with(".cu") ||
+               std::ranges::any_of(winner.kernel.launches, is_here);
+      });
+      if (Finished finished =
+              matters ? workspace_.run_in(tree, trial_compilation(command, *toolkit_)) : Finished();
+          !finished.ok()) {
+        return finished;
+      }
+    }
+    return {};
+  }
+
+  void find_what_can_be_done(const std::vector<Winner>& winners) {
+    const bool has_build = !project_.build.empty();
+    builds_ = has_build || (toolkit_ && compile_sources(Tree::base, winners).ok());
+    measures_ = has_build && options_.has_gpu && !project_.application.empty();
+    if (!options_.has_gpu) {
+      result_.reason = "there is no GPU to run the application on";
+    } else if (!has_build) {
+      result_.reason = "there is no --build command to make the patched application";
+    } else if (project_.check.empty()) {
+      result_.reason = "there is no --check command";
+    } else {
+      options_.progress("running the check without patches");
+      const Finished finished = workspace_.profile(Tree::base, shell_command(project_.check)).finished;
+      checks_ = finished.ok();
+      check_time_limit_ = 60 + 10 * finished.seconds;
+      result_.reason = checks_ ? "" : fmt::format("the check {} even without patches", finished.ending());
+    }
+  }
+
+  std::optional<std::string> failure_of(const std::vector<Winner>& winners) {
+    if (!builds_ || winners.empty()) {
+      return std::nullopt;
+    }
+    options_.progress(
+        fmt::format("building{} with {} applied", checks_ ? " and checking" : "",
+                    winners.size() == 1 ? "1 patch" : fmt::format("{} patches", winners.size())));
+    Finished built = workspace_.build_patched(make_series(project_.root, winners).patches.back().files);
+    if (built.ok() && project_.build.empty()) {
+      built = compile_sources(Tree::patched, winners);
+    }
+    if (!built.ok()) {
+      return "the project does not build with its patch" + last_words(built);
+    }
+    if (!checks_) {
+      return std::nullopt;
+    }
+    Command check = shell_command(project_.check);
+    check.time_limit = check_time_limit_;
+    checked_ = workspace_.profile(Tree::patched, check);
+    return checked_.finished.ok()
+               ? std::nullopt
+               : std::optional(fmt::format("with its patch, the check {}{}", checked_.finished.ending(),
+                                           last_words(checked_.finished)));
+  }
+
+  // All at once if that works, else one more at a time.
+  void keep_those_that_pass(std::vector<Winner>& winners) {
+    std::optional<std::string> failure = failure_of(winners);
+    if (!failure) {
+      return;
+    }
+    const std::vector<Winner> all = std::exchange(winners, {});
+    for (const Winner& winner : all) {
+      winners.push_back(winner);
+      failure = all.size() == 1 ? failure : failure_of(winners);
+      if (const auto exact =
+              failure && !winner.trial.evidence.bit_exact ? options_.fallback(winner) : std::nullopt) {
+        winners.back() = *exact;
+        failure = failure_of(winners) ? failure : std::nullopt;
+      }
+      if (failure) {
+        result_.dropped[winner.kernel.id] = *failure;
+        winners.pop_back();
+      }
+    }
+    if (failure) {
+      keep_those_that_pass(winners);
+    }
+  }
+
+  // Each kernel's time, then that of all kernels, then the wall time.
+  static std::vector<double> times_of(const Workspace::Recording& recording,
+                                      const std::vector<Winner>& winners, bool patched) {
+    std::vector<double> times;
+    double total = recording.profile.seconds();
+    for (const Winner& winner : winners) {
+      const KernelTime time = time_of(recording.profile, winner);
+      times.push_back(time.seconds - (patched ? 0 : time.gaps));
+      total += patched ? time.gaps : 0;
+    }
+    times.insert(times.end(), {total, recording.finished.seconds});
+    return times;
+  }
+
+  // Drops those that do not, after which the rest have to be built and measured again.
+  bool all_help(std::vector<Winner>& winners) {
+    options_.progress("timing the patched application");
+    const Workspace::Recording& base = workspace_.base_profile();
+    const Command application{.words = project_.application, .time_limit = 60 + 10 * base.finished.seconds};
+    const Workspace::Recording patched = workspace_.profile(Tree::patched, application);
+    if (!patched.finished.ok()) {
+      result_.dropped[winners.back().kernel.id] =
+          "with its patch, the application " + patched.finished.ending();
+      winners.pop_back();
+      return false;
+    }
+    std::vector<double> before = times_of(base, winners, false);
+    std::vector<double> after = times_of(patched, winners, true);
+    bool unclear = false;
+    for (std::size_t i = 0; i < winners.size(); ++i) {
+      unclear = unclear || (before[i] < clear_gain * after[i] && after[i] < clear_gain * before[i]);
+    }
+    if (unclear && base.finished.seconds < quick_application) {
+      // Noise only adds time, so the shorter run is the truer one.
+      std::ranges::transform(before, times_of(workspace_.profile(Tree::base, application), winners, false),
+                             before.begin(), std::ranges::min);
+      if (const auto again = workspace_.profile(Tree::patched, application); again.finished.ok()) {
+        std::ranges::transform(after, times_of(again, winners, true), after.begin(), std::ranges::min);
+      }
+    }
+    for (std::size_t i = 0; i < winners.size(); ++i) {
+      Winner& winner = winners[i];
+      winner.application_speedup = after[i] > 0 ? before[i] / after[i] : 0;
+      if (time_of(patched.profile, winner).new_launches == 0) {
+        result_.dropped[winner.kernel.id] = "its new code never ran in the application";
+      } else if (*winner.application_speedup < least_gain) {
+        result_.dropped[winner.kernel.id] =
+            fmt::format("{:.2f}x alone, but {:.2f}x in the application", winner.trial.timing.speedup(),
+                        *winner.application_speedup);
+      }
+    }
+    result_.kernel_speedup = before[winners.size()] / after[winners.size()];
+    result_.wall_speedup = before.back() / after.back();
+    return std::erase_if(winners, [&](const Winner& winner) {
+             return result_.dropped.contains(winner.kernel.id);
+           }) == 0;
+  }
+
+  void add_evidence(Winner& winner) {
+    Evidence& evidence = winner.trial.evidence;
+    winner.built = builds_;
+    if (builds_) {
+      evidence.checks.emplace_back(project_.build.empty() ? "nvcc compiles the patched sources"
+                                                          : "the patched project builds");
+    } else {
+      evidence.checks_missing.emplace_back("a build with a GPU compiler");
+    }
+    if (!checks_) {
+      evidence.checks_missing.push_back("the application's own check: " + result_.reason);
+    } else if (time_of(checked_.profile, winner).new_launches == 0) {
+      result_.reason = fmt::format("the check does not run the new code of {}", winner.kernel.id);
+      evidence.checks_missing.emplace_back(
+          "the application's own check: it passes, but does not run the new code");
+    } else {
+      evidence.checks.push_back(
+          fmt::format("`{}` passes with and without the patches, and runs the new code", project_.check));
+    }
+    if (!measures_) {
+      evidence.checks_missing.emplace_back("timing in the application");
+    }
+  }
+
+  Workspace& workspace_;
+  const Project& project_;
+  const VerifyOptions& options_;
+  const std::optional<Toolkit> toolkit_ = find_toolkit();
+  bool builds_ = false;
+  bool checks_ = false;
+  bool measures_ = false;
+  double check_time_limit_ = 0;
+  Workspace::Recording checked_;
+  Verification result_;
+};
+
+}  // namespace
+
+Verification verify(Workspace& workspace, std::vector<Winner> winners, const VerifyOptions& options) {
+  return Verifier(workspace, options).run(std::move(winners));
+}
+
+}  // namespace kernhone

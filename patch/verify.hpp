@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "patch/message.hpp"
+#include "patch/workspace.hpp"
+
+namespace kernhone {
+
+struct Verification {
+  // With what was learnt added to their evidence.
+  std::vector<Winner> kept;
+  // Why each of the others was dropped, by Kernel::id.
+  std::map<std::string, std::string> dropped;
+  bool verified = false;
+  // Why not, or "".
+  std::string reason;
+  std::optional<double> kernel_speedup;
+  std::optional<double> wall_speedup;
+};
+
+struct VerifyOptions {
+  bool has_gpu = false;
+  // With the project's paths. They build the patched sources where there is no build command.
+  std::vector<CompileCommand> commands;
+  // A bit-exact winner for the kernel of one that fails the check.
+  std::function<std::optional<Winner>(const Winner&)> fallback;
+  std::function<void(const std::string&)> progress;
+};
+
+// Step 7, as far as this machine and the project's commands allow.
+Verification verify(Workspace& workspace, std::vector<Winner> winners, const VerifyOptions& options);
+
+}  // namespace kernhone

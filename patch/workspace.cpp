@@ -1,0 +1,178 @@
+#include "patch/workspace.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "kernel/turn.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+namespace {
+
+constexpr std::uintmax_t largest_text = std::uintmax_t{4} << 20;
+
+// A build that has nothing to do shows no compile commands.
+void touch_cuda_sources(const fs::path& copy) {
+  constexpr std::array endings = {".cuh", ".cpp", ".cc", ".cxx", ".hpp", ".h"};
+  for (const auto& entry : fs::recursive_directory_iterator(copy)) {
+    const fs::path ending = entry.path().extension();
+    if (!fs::is_regular_file(entry.symlink_status())) {
+      continue;
+    }
+    const bool may_be_cuda = std::ranges::count(endings, ending) > 0 && entry.file_size() < largest_text;
+    const std::string text = may_be_cuda ? read_file(entry) : "";
+    if (ending == ".cu" || contains(text, "__global__") || contains(text, "<<<")) {
+      fs::last_write_time(entry, fs::file_time_type::clock::now());
+    }
+  }
+}
+
+}  // namespace
+
+std::string last_words(const Finished& finished) {
+  const std::string text(trim(last_lines(finished.output, 6) + "\n" + last_lines(finished.errors, 12)));
+  return text.empty() ? "" : "\n" + indent(text, "    ");
+}
+
+Workspace::Workspace(Project project, fs::path folder, Excluded excluded)
+    : project_(std::move(project)), folder_(std::move(folder)), excluded_(std::move(excluded)) {}
+
+void Workspace::refuse_ways_back() const {
+  const std::string root = project_.root.string();
+  const auto refuse = [&](const fs::path& file) {
+    throw InputError(fmt::format(
+        "{}: it leads back into {}, and this system allows no mount namespace to show a copy there\n"
+        "  remove it, make its paths relative, or start from a fresh checkout",
+        file.string(), root));
+  };
+  for (const auto& entry : fs::recursive_directory_iterator(*base_)) {
+    const fs::path name = entry.path().lexically_relative(*base_);
+    if (entry.is_symlink()) {
+      if (is_within(fs::read_symlink(entry), root)) {
+        refuse(name);
+      }
+    } else if (*name.begin() != ".git" && name.filename() != "compile_commands.json" &&
+               entry.is_regular_file() && entry.file_size() < largest_text) {
+      const std::string text = read_file(entry);
+      if (text.find('\0') == text.npos && contains(text, root)) {
+        refuse(name);
+      }
+    }
+  }
+}
+
+Mailbox Workspace::fresh_mailbox() {
+  const fs::path here = folder_ / "mailbox";
+  fs::remove_all(here);
+  fs::create_directories(here);
+  return {here, mounts_allowed() ? outside_.path() : here};
+}
+
+Finished Workspace::run_at(const fs::path& copy, Command command) {
+  command.folder = command.folder.empty() ? project_.root : command.folder;
+  if (mounts_allowed()) {
+    fs::create_directories(folder_ / "mailbox");
+    command.mounts = {{folder_ / "mailbox", outside_.path()}, {copy, project_.root}};
+  } else {
+    command.folder = replace_all(command.folder.string(), project_.root.string(), copy.string());
+    for (std::string& word : command.words) {
+      word = replace_all(word, project_.root.string(), copy.string());
+    }
+  }
+  command.environment["PWD"] = command.folder.string();
+  return run(command);
+}
+
+const fs::path& Workspace::base() {
+  if (base_) {
+    return *base_;
+  }
+  base_ = folder_ / "base";
+  mirror(project_.root, *base_, excluded_);
+  if (!mounts_allowed()) {
+    refuse_ways_back();
+  }
+  if (project_.build.empty()) {
+    return *base_;
+  }
+  touch_cuda_sources(*base_);
+  const Mailbox mailbox = fresh_mailbox();
+  Command command = shell_command(project_.build);
+  command.environment = watch_build(mailbox);
+  // Without a namespace, what the build writes down of its paths must hold for the patched tree too.
+  const fs::path place = mounts_allowed() ? *base_ : folder_ / "patched";
+  if (place != *base_) {
+    mirror(*base_, place);
+  }
+  if (const Finished finished = run_at(place, command); !finished.ok()) {
+    throw InputError(fmt::format(
+        "the build `{}` {}{}\n  make it work in the project first; with no CUDA compiler here, name "
+        "the sources instead: `kernhone optimize *.cu`",
+        project_.build, finished.ending(), last_words(finished)));
+  }
+  if (place != *base_) {
+    mirror(place, *base_);
+  }
+  invocations_ = read_invocations(mailbox);
+  for (Invocation& invocation : invocations_) {
+    invocation.folder = replace_all(invocation.folder, place.string(), project_.root.string());
+    for (std::string& word : invocation.words) {
+      word = replace_all(word, place.string(), project_.root.string());
+    }
+  }
+  return *base_;
+}
+
+Finished Workspace::build_patched(const std::map<std::string, std::string>& files) {
+  const fs::path copy = folder_ / "patched";
+  mirror(base(), copy);
+  for (const auto& [file, bytes] : files) {
+    // A linked folder could lead the write out of the copy.
+    if (!is_within(fs::weakly_canonical((copy / file).parent_path()), fs::canonical(copy))) {
+      return {.status = 1, .errors = file + " lies behind a link that leaves the project"};
+    }
+    write_file(copy / file, bytes);
+  }
+  // A Makefile may not know which headers its objects depend on.
+  touch_cuda_sources(copy);
+  return project_.build.empty() ? Finished() : run_at(copy, shell_command(project_.build));
+}
+
+Finished Workspace::run_in(Tree tree, Command command) {
+  mirror(tree == Tree::base ? base() : folder_ / "patched", folder_ / "run");
+  const auto turn = command.environment.empty() ? nullptr : std::make_unique<FileLock>(gpu_turn_file());
+  return run_at(folder_ / "run", std::move(command));
+}
+
+Workspace::Recording Workspace::profile(Tree tree, Command command) {
+  base();
+  const Mailbox mailbox = fresh_mailbox();
+  command.environment = record_application(mailbox);
+  Finished finished = run_in(tree, std::move(command));
+  return {std::move(finished), read_profile(mailbox.here)};
+}
+
+const Workspace::Recording& Workspace::base_profile() {
+  if (base_profile_) {
+    return *base_profile_;
+  }
+  Recording recording = profile(Tree::base, {.words = project_.application});
+  const std::string name = shell_line(project_.application);
+  if (!recording.finished.ok()) {
+    throw InputError(fmt::format("the application `{}` {}{}\n  make it run from the project's root first{}",
+                                 name, recording.finished.ending(), last_words(recording.finished),
+                                 project_.build.empty() ? ", or give --build" : ""));
+  }
+  if (recording.profile.entries.empty()) {
+    throw InputError(fmt::format(
+        "the application `{}` launched no CUDA kernel{}\n  give it arguments that make it use the GPU, and "
+        "build it for this GPU",
+        name, last_words(recording.finished)));
+  }
+  return base_profile_.emplace(std::move(recording));
+}
+
+}  // namespace kernhone

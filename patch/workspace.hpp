@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture/injection.hpp"
+#include "capture/profile.hpp"
+#include "patch/mirror.hpp"
+#include "support/process.hpp"
+
+namespace kernhone {
+
+struct Project {
+  // Absolute.
+  fs::path root;
+  // Shell commands, or "".
+  std::string build;
+  std::string check;
+  std::vector<std::string> application;
+};
+
+// Copies of a project in which it is built and run, so that the user's tree stays as it is. Build caches and
+// scripts hold absolute paths, so a command sees its copy at the project's own path where the system allows.
+class Workspace {
+ public:
+  enum class Tree { base, patched };
+
+  Workspace(Project project, fs::path folder, Excluded excluded);
+
+  const Project& project() const { return project_; }
+  // The copy without patches, built. Throws InputError if the build fails.
+  const fs::path& base();
+  // The compilers that its build ran, with the project's paths.
+  const std::vector<Invocation>& invocations() const { return invocations_; }
+  // Makes the patched tree: the base with these files, built.
+  Finished build_patched(const std::map<std::string, std::string>& files);
+
+  // An empty folder that the next command can write to.
+  Mailbox fresh_mailbox();
+  // In a throwaway copy of the tree, so that every run starts from the same files. Paths in the command are
+  // the project's.
+  Finished run_in(Tree tree, Command command);
+
+  struct Recording {
+    Finished finished;
+    Profile profile;
+  };
+  Recording profile(Tree tree, Command command);
+  // The application, unpatched; it is run once. Throws InputError if it fails or launches nothing.
+  const Recording& base_profile();
+
+ private:
+  Finished run_at(const fs::path& copy, Command command);
+  void refuse_ways_back() const;
+
+  Project project_;
+  fs::path folder_;
+  Excluded excluded_;
+  TempFolder outside_;
+  std::optional<fs::path> base_;
+  std::vector<Invocation> invocations_;
+  std::optional<Recording> base_profile_;
+};
+
+// The end of what it printed, indented, for a message.
+std::string last_words(const Finished& finished);
+
+}  // namespace kernhone

@@ -1,0 +1,1 @@
+kernhone_library(record SOURCES record.cpp USES kernel llm PRIVATE SQLiteCpp)

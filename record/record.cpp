@@ -1,0 +1,142 @@
+#include "record/record.hpp"
+
+#include <SQLiteCpp/Database.h>
+#include <SQLiteCpp/Statement.h>
+#include <SQLiteCpp/Transaction.h>
+#include <fmt/core.h>
+
+#include "kernel/json.hpp"
+#include "support/error.hpp"
+#include "support/json.hpp"
+
+namespace kernhone {
+
+KERNHONE_JSON_DEFINE(Settings, root, sources, database, build, extra_args, check, application, kernels, model,
+                     device, target_gpu, rounds, candidates, configurations, time_limit, exact)
+KERNHONE_JSON_DEFINE(Attempt, id, round, proposal, trials, examined, confirmed)
+KERNHONE_JSON_DEFINE(Improvement, proposal, trial, application_speedup, patch)
+KERNHONE_JSON_DEFINE(KernelState, id, name, file, line, share, has_mep, status, reason, stanza, seconds,
+                     notes, improvement)
+KERNHONE_JSON_DEFINE(ApplicationResult, verified, kernel_speedup, wall_speedup, reason)
+KERNHONE_JSON_DEFINE(RunState, device, discovered, synthesised, finished, commands, digests, kernels,
+                     application)
+KERNHONE_JSON_DEFINE(Request, id, system, prompt)
+KERNHONE_JSON_DEFINE(Reply, id, text, input_tokens, output_tokens, truncated, error)
+KERNHONE_JSON_DEFINE(Exchange, request, reply)
+
+namespace {
+
+constexpr int format = 1;
+constexpr int busy_milliseconds = 30000;
+
+// Each value is CBOR.
+constexpr const char* schema = R"(
+CREATE TABLE run (settings BLOB NOT NULL, state BLOB NOT NULL);
+INSERT INTO run VALUES (x'a0', x'a0');
+CREATE TABLE attempts (kernel TEXT, device TEXT, id TEXT, attempt BLOB NOT NULL, UNIQUE (kernel, device, id));
+CREATE TABLE exchanges (id TEXT PRIMARY KEY, exchange BLOB NOT NULL);
+PRAGMA user_version = 1;
+)";
+
+// The value is the statement's last parameter.
+void put(SQLite::Database& database, const char* sql, std::initializer_list<std::string> keys,
+         const Json& value) {
+  SQLite::Statement statement(database, sql);
+  int index = 0;
+  for (const std::string& key : keys) {
+    statement.bind(++index, key);
+  }
+  const std::string bytes = pack(value);
+  statement.bind(++index, bytes.data(), static_cast<int>(bytes.size()));
+  statement.exec();
+}
+
+Json get(const SQLite::Database& database, const char* sql, std::initializer_list<std::string> keys = {}) {
+  SQLite::Statement statement(database, sql);
+  int index = 0;
+  for (const std::string& key : keys) {
+    statement.bind(++index, key);
+  }
+  Json values = Json::array();
+  while (statement.executeStep()) {
+    values.push_back(unpack(statement.getColumn(0).getString()));
+  }
+  return values;
+}
+
+}  // namespace
+
+const Trial& Attempt::standing() const {
+  if (confirmed || examined) {
+    return confirmed ? *confirmed : *examined;
+  }
+  return *std::ranges::max_element(
+      trials, {}, [](const Trial& trial) { return trial.passed() ? trial.timing.speedup() : -1; });
+}
+
+Record::Record(const fs::path& folder, int flags)
+    : database_(
+          std::make_unique<SQLite::Database>((folder / record_file).string(), flags, busy_milliseconds)) {}
+
+Record::Record(Record&&) noexcept = default;
+Record::~Record() = default;
+
+Record Record::create(const fs::path& folder, const Settings& settings) {
+  Record record(folder, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
+  SQLite::Transaction transaction(*record.database_);
+  record.database_->exec(schema);
+  record.store(settings);
+  transaction.commit();
+  return record;
+}
+
+Record Record::open(const fs::path& folder) {
+  const std::string file = (folder / record_file).string();
+  if (!fs::exists(file)) {
+    throw InputError(fmt::format("{}: there is no run here\n  name the folder that `kernhone optimize` wrote",
+                                 folder.string()));
+  }
+  try {
+    Record record(folder, SQLite::OPEN_READWRITE);
+    if (const int found = record.database_->execAndGet("PRAGMA user_version").getInt(); found > format) {
+      throw InputError(fmt::format("{}: a newer kernhone wrote it, in format {}\n  open it with that release",
+                                   file, found));
+    }
+    record.settings();
+    return record;
+  } catch (const SQLite::Exception& error) {
+    throw InputError(
+        fmt::format("{}: it is damaged: {}\n  start again with `kernhone optimize`", file, error.what()));
+  }
+}
+
+Settings Record::settings() const { return get(*database_, "SELECT settings FROM run").at(0); }
+
+void Record::store(const Settings& settings) { put(*database_, "UPDATE run SET settings = ?", {}, settings); }
+
+RunState Record::state() const { return get(*database_, "SELECT state FROM run").at(0); }
+
+void Record::store(const RunState& state) { put(*database_, "UPDATE run SET state = ?", {}, state); }
+
+std::vector<Attempt> Record::attempts(const std::string& kernel, const std::string& device) const {
+  return get(*database_, "SELECT attempt FROM attempts WHERE kernel = ? AND device = ? ORDER BY rowid",
+             {kernel, device});
+}
+
+void Record::store(const std::string& kernel, const std::string& device, const Attempt& attempt) {
+  put(*database_,
+      "INSERT INTO attempts VALUES (?, ?, ?, ?) ON CONFLICT (kernel, device, id) DO UPDATE SET attempt = "
+      "excluded.attempt",
+      {kernel, device, attempt.id}, attempt);
+}
+
+std::optional<Exchange> Record::exchange(const std::string& id) const {
+  const Json found = get(*database_, "SELECT exchange FROM exchanges WHERE id = ?", {id});
+  return found.empty() ? std::nullopt : std::optional(found[0].get<Exchange>());
+}
+
+void Record::store(const Exchange& exchange) {
+  put(*database_, "INSERT OR REPLACE INTO exchanges VALUES (?, ?)", {exchange.request.id}, exchange);
+}
+
+}  // namespace kernhone

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "llm/model.hpp"
+#include "record/state.hpp"
+#include "support/files.hpp"
+
+namespace SQLite {
+class Database;
+}
+
+namespace kernhone {
+
+inline constexpr const char* record_file = "run.sqlite";
+
+struct Exchange {
+  Request request;
+  std::optional<Reply> reply;
+};
+
+// A run's database. Each `store` is on disk when it returns.
+class Record {
+ public:
+  static Record create(const fs::path& folder, const Settings& settings);
+  // Throws InputError if the folder holds no run, or one from a newer release.
+  static Record open(const fs::path& folder);
+  Record(Record&&) noexcept;
+  ~Record();
+
+  Settings settings() const;
+  void store(const Settings& settings);
+  RunState state() const;
+  void store(const RunState& state);
+
+  // In the order in which they were first stored. Times from one device say nothing of another.
+  std::vector<Attempt> attempts(const std::string& kernel, const std::string& device) const;
+  void store(const std::string& kernel, const std::string& device, const Attempt& attempt);
+
+  std::optional<Exchange> exchange(const std::string& id) const;
+  void store(const Exchange& exchange);
+
+ private:
+  explicit Record(const fs::path& folder, int flags);
+
+  std::unique_ptr<SQLite::Database> database_;
+};
+
+}  // namespace kernhone

@@ -1,0 +1,246 @@
+#include "replay/expectation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <sstream>
+
+namespace kernhone {
+namespace {
+
+constexpr std::size_t window_size = 64;
+// A variant may be this many times less accurate than the original.
+constexpr double headroom = 8;
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+// The least relative tolerance. Without a run in higher precision, it has to stand in for the error that
+// a long sum gathers.
+double least_tolerance(const Lane& lane, bool widened) {
+  if (lane.size == 2 || widened) {
+    return 4 * epsilon_of(lane);
+  }
+  return (lane.size == 4 ? 0x1p8 : 0x1p16) * epsilon_of(lane);
+}
+
+double most_tolerance(const Lane& lane) {
+  if (lane.size == 2) {
+    return 0.05;
+  }
+  return lane.size == 4 ? 1e-2 : 1e-6;
+}
+
+// NaN and each infinity match only their own kind.
+double distance(double a, double b) {
+  if (a == b || (std::isnan(a) && std::isnan(b))) {
+    return 0;
+  }
+  return std::isfinite(a) && std::isfinite(b) ? std::abs(a - b) : infinity;
+}
+
+struct Mismatches {
+  std::size_t count = 0;
+  std::size_t first = 0;
+  std::size_t last = 0;
+  std::size_t left_alone = 0;
+  double allowed = 0;
+
+  void add(std::size_t index, bool changed, double allowance) {
+    if (count++ == 0) {
+      first = index;
+      allowed = allowance;
+    }
+    last = index;
+    left_alone += changed ? 0 : 1;
+  }
+};
+
+std::string describe(const std::string& name, const Lane& lane, const Mismatches& wrong,
+                     const Bytes& expected, const Bytes& actual) {
+  const std::size_t base = lane.offset / lane.stride;
+  std::ostringstream text;
+  text.precision(lane.size == 8 ? 17 : 9);
+  text << "`" << name << "[" << base + wrong.first << "]" << lane.path << "` is ";
+  if (is_floating(lane.kind)) {
+    text << load_real(actual, lane, wrong.first) << ", and the original gives "
+         << load_real(expected, lane, wrong.first);
+    text.precision(2);
+    text << " (tolerance " << wrong.allowed << ")";
+  } else {
+    text << load_integer(actual, lane, wrong.first) << ", and the original gives "
+         << load_integer(expected, lane, wrong.first);
+  }
+  text << "; " << wrong.count << " of its " << lane.count << " values differ";
+  if (wrong.count > 1) {
+    text << ", from index " << base + wrong.first << " to " << base + wrong.last;
+  }
+  if (wrong.left_alone > 0) {
+    text << "; the original leaves " << wrong.left_alone << " of those as they were";
+  }
+  return text.str();
+}
+
+}  // namespace
+
+void Comparison::add(const Comparison& other) {
+  difference = agrees() ? other.difference : difference;
+  bit_exact = bit_exact && other.bit_exact;
+  largest_error = std::max(largest_error, other.largest_error);
+  tolerance = std::max(tolerance, other.tolerance);
+}
+
+Expectation::Expectation(std::string name, const std::vector<Lane>& lanes, const Bytes& before,
+                         const Bytes& expected)
+    : name_(std::move(name)) {
+  for (const Lane& lane : lanes) {
+    divide(tracks_.emplace_back(Track{.lane = lane, .changed = std::vector<bool>(lane.count)}), before,
+           expected);
+  }
+}
+
+void Expectation::divide(Track& track, const Bytes& before, const Bytes& expected) {
+  const Lane& lane = track.lane;
+  track.windows.emplace_back();
+  double lowest = infinity;
+  double highest = -infinity;
+  for (std::size_t i = 0; i < lane.count; ++i) {
+    if (same_bits(before, expected, lane, i)) {
+      continue;
+    }
+    track.changed[i] = true;
+    ++changed_;
+    changed_exact_ += is_floating(lane.kind) ? 0 : 1;
+    const double value = is_floating(lane.kind) ? load_real(expected, lane, i) : infinity;
+    if (!std::isfinite(value)) {
+      continue;
+    }
+    if (track.windows.back().finite == window_size) {
+      track.windows.back().end = i;
+      track.windows.emplace_back();
+    }
+    Window& window = track.windows.back();
+    ++window.finite;
+    window.scale = std::max(window.scale, std::abs(value));
+    lowest = std::min(lowest, value);
+    highest = std::max(highest, value);
+  }
+  if (const Window last = track.windows.back(); track.windows.size() > 1 && last.finite < window_size / 2) {
+    track.windows.pop_back();
+    track.windows.back().finite += last.finite;
+    track.windows.back().scale = std::max(track.windows.back().scale, last.scale);
+  }
+  track.windows.back().end = lane.count;
+  track.one_sign = track.windows.size() > 1 && (lowest > 0 || highest < 0);
+}
+
+void Expectation::absorb(Track& track, const Bytes& expected, const Bytes& other, const Lane& other_lane) {
+  std::size_t i = 0;
+  for (Window& window : track.windows) {
+    for (; i < window.end; ++i) {
+      const double value = track.changed[i] ? load_real(expected, track.lane, i) : infinity;
+      if (std::isfinite(value)) {
+        const double error = distance(value, load_real(other, other_lane, i));
+        window.error = std::max(window.error, error);
+        track.relative_error = track.one_sign ? std::max(track.relative_error, error / std::abs(value)) : 0;
+      }
+    }
+  }
+}
+
+bool Expectation::learn(const Bytes& expected, const Bytes& other) {
+  bool same = true;
+  for (Track& track : tracks_) {
+    if (is_floating(track.lane.kind)) {
+      absorb(track, expected, other, track.lane);
+    } else {
+      same = same && compare(track, expected, other).agrees();
+    }
+  }
+  return same;
+}
+
+void Expectation::learn_from_wider(const Bytes& expected, const Bytes& wider) {
+  for (Track& track : tracks_) {
+    if (const Lane& lane = track.lane;
+        lane.kind == TypeKind::floating && wider.size() == 2 * expected.size()) {
+      absorb(track, expected, wider,
+             {2 * lane.offset, 2 * lane.stride, lane.count, 2 * lane.size, lane.kind});
+      track.widened = true;
+    }
+  }
+}
+
+bool Expectation::is_stable(const Track& track, const Window& window) {
+  return headroom * window.error <= most_tolerance(track.lane) * window.scale;
+}
+
+std::size_t Expectation::telling() const {
+  std::size_t count = changed_exact_;
+  for (const Track& track : tracks_) {
+    for (const Window& window : track.windows) {
+      count += is_stable(track, window) ? window.finite : 0;
+    }
+  }
+  return count;
+}
+
+bool Expectation::has_reals() const { return changed_ > changed_exact_; }
+
+double Expectation::allowance(const Track& track, const Window& window, double expected) const {
+  if (chosen_) {
+    return chosen_->absolute + chosen_->relative * std::abs(expected);
+  }
+  const double least = least_tolerance(track.lane, track.widened);
+  const double absolute =
+      std::min(headroom * window.error + least * window.scale, most_tolerance(track.lane) * window.scale);
+  const double relative = 4 * (headroom * track.relative_error + least);
+  return track.one_sign && expected != 0 ? std::min(absolute, relative * std::abs(expected)) : absolute;
+}
+
+Comparison Expectation::compare(const Track& track, const Bytes& expected, const Bytes& actual) const {
+  const Lane& lane = track.lane;
+  Comparison result;
+  Mismatches wrong;
+  std::size_t i = 0;
+  for (const Window& window : track.windows) {
+    for (; i < window.end; ++i) {
+      if (same_bits(expected, actual, lane, i)) {
+        continue;
+      }
+      if (!is_floating(lane.kind)) {
+        wrong.add(i, track.changed[i], 0);
+        continue;
+      }
+      const double value = load_real(expected, lane, i);
+      const double error = distance(value, load_real(actual, lane, i));
+      if (std::isnan(value) && error == 0) {
+        continue;
+      }
+      result.bit_exact = false;
+      if (!exact_ && excused_ && track.changed[i] && !is_stable(track, window)) {
+        continue;
+      }
+      const double allowed = exact_ || !std::isfinite(value) ? 0 : allowance(track, window, value);
+      if (exact_ || error > allowed) {
+        wrong.add(i, track.changed[i], allowed);
+      } else if (window.scale > 0) {
+        result.largest_error = std::max(result.largest_error, error / window.scale);
+        result.tolerance = std::max(result.tolerance, allowed / window.scale);
+      }
+    }
+  }
+  if (wrong.count > 0) {
+    result.bit_exact = false;
+    result.difference = describe(name_, lane, wrong, expected, actual);
+  }
+  return result;
+}
+
+Comparison Expectation::compare(const Bytes& expected, const Bytes& actual) const {
+  Comparison result;
+  for (std::size_t i = 0; i < tracks_.size() && result.agrees(); ++i) {
+    result.add(compare(tracks_[i], expected, actual));
+  }
+  return result;
+}
+
+}  // namespace kernhone

@@ -1,0 +1,1 @@
+kernhone_library(report SOURCES html.cpp report.cpp USES record)

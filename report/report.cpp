@@ -1,0 +1,112 @@
+#include "report/report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "support/json.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+namespace {
+
+std::string factor_text(std::optional<double> factor) {
+  return factor ? fmt::format("{:.2f}x", *factor) : "-";
+}
+
+Json kernel_json(const KernelState& kernel) {
+  const std::optional<Improvement>& won = kernel.improvement;
+  return {{"id", kernel.id},
+          {"name", kernel.name},
+          {"status", kernel.status == Status::waiting ? "unchanged" : status_name(kernel.status)},
+          {"reason", kernel.status == Status::waiting ? "the run has not finished" : kernel.reason},
+          {"share", kernel.share},
+          {"speedup", won ? won->trial.timing.speedup() : 1.0},
+          {"application_speedup", won ? won->application_speedup : std::nullopt},
+          {"origin", won ? Json(origin_name(won->proposal.origin)) : Json()},
+          {"checks_missing", won ? won->trial.evidence.checks_missing : std::vector<std::string>()},
+          {"patch", won ? Json("patches/" + won->patch) : Json()}};
+}
+
+}  // namespace
+
+std::string_view status_name(Status status) {
+  constexpr std::array names = {"waiting", "improved", "unchanged", "skipped"};
+  return names.at(static_cast<std::size_t>(status));
+}
+
+std::string result_json(const RunState& state) {
+  std::vector<Json> kernels(state.kernels.size());
+  std::ranges::transform(state.kernels, kernels.begin(), kernel_json);
+  const auto& [verified, kernel_speedup, wall_speedup, reason] = state.application;
+  return json_text({{"format", 1},
+                    {"finished", state.finished},
+                    {"synthesised", state.synthesised},
+                    {"device", {{"name", state.device.name}, {"measured", state.device.measured}}},
+                    {"kernels", kernels},
+                    {"application",
+                     {{"verified", verified && state.finished},
+                      {"kernel_speedup", kernel_speedup},
+                      {"wall_speedup", wall_speedup},
+                      {"reason", reason}}}});
+}
+
+std::string verdict_text(const RunState& state) {
+  const ApplicationResult& application = state.application;
+  if (!state.finished) {
+    return "The run has not finished.\n";
+  }
+  std::string text =
+      state.synthesised ? "The inputs were synthesised from the source, and the shares are estimates.\n" : "";
+  if (std::ranges::count(state.kernels, Status::improved, &KernelState::status) == 0) {
+    return text + "No patch was made.\n";
+  }
+  text += state.device.measured
+              ? fmt::format("Measured on {}.\n", state.device.name)
+              : fmt::format("The speedups are estimates ({}); nothing ran on a GPU.\n", state.device.name);
+  if (application.kernel_speedup) {
+    text += fmt::format("In the application: {} in kernel time, {} in wall time.\n",
+                        factor_text(application.kernel_speedup), factor_text(application.wall_speedup));
+  }
+  return text + (application.verified
+                     ? "Verified: the application's check passes with the patches.\n"
+                     : fmt::format("Not verified in the application: {}.\n", application.reason));
+}
+
+std::string summary_text(const RunState& state, const fs::path& folder) {
+  std::size_t width = 6;
+  for (const KernelState& kernel : state.kernels) {
+    width = std::max(width, kernel.id.size());
+  }
+  const auto row = [&](auto... cells) {
+    return fmt::format(fmt::runtime("{1:<{0}}  {2:>6}  {3:<9}  {4:>9}  {5:>8}  {6}\n"), width, cells...);
+  };
+  std::string text = row("kernel", "share", "result", state.device.measured ? "speedup" : "estimated",
+                         "in app", "how, or why not");
+  std::string stanzas;
+  for (const KernelState& kernel : state.kernels) {
+    const std::optional<Improvement>& won = kernel.improvement;
+    text += row(kernel.id, fmt::format("{:.1f}%", 100 * kernel.share), status_name(kernel.status),
+                factor_text(won ? std::optional(won->trial.timing.speedup()) : std::nullopt),
+                factor_text(won ? won->application_speedup : std::nullopt), trim(kernel.reason));
+    stanzas += kernel.stanza.empty() ? "" : "\n" + kernel.stanza;
+  }
+  if (!stanzas.empty()) {
+    text += fmt::format("\nFill this in, paste it into kernhone.toml, and run `kernhone resume {}`:\n{}",
+                        shell_word(folder.string()), stanzas);
+  }
+  text += fmt::format("\n{}Report: {}\n", verdict_text(state), (folder / "report.html").string());
+  if (state.finished && std::ranges::count(state.kernels, Status::improved, &KernelState::status) > 0) {
+    text += fmt::format("Apply the patches with:\n  git am --keep-cr {}/*.patch\n",
+                        shell_word((folder / "patches").string()));
+  }
+  return text;
+}
+
+void write_reports(const Record& record, const fs::path& folder) {
+  write_file(folder / "result.json", result_json(record.state()));
+  write_file(folder / "report.html", report_html(record, folder));
+}
+
+}  // namespace kernhone

@@ -1,0 +1,259 @@
+#include "runner/cases.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "kernel/tokens.hpp"
+#include "runner/survey.hpp"
+#include "runner/widen.hpp"
+
+namespace kernhone {
+namespace {
+
+constexpr double longest_real_run = 3600;
+// With fewer outputs than this, one sample of the rounding error may be far too small.
+constexpr std::size_t few_outputs = 256;
+
+// Whether the source may read the extent `variable.axis`, which would then matter even if no index is read.
+bool reads_extent(const std::vector<Token>& tokens, std::string_view variable, std::string_view axis) {
+  for (std::size_t i = 0; i + 2 < tokens.size(); ++i) {
+    if (tokens[i].kind == Token::Kind::directive && tokens[i].text.find(variable) != std::string_view::npos) {
+      return true;
+    }
+    if (tokens[i].text == variable && (tokens[i + 1].text != "." || tokens[i + 2].text == axis)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Cases::Cases(Supervised& device, const Job& job, Snapshots& snapshots, const Originals& originals)
+    : device_(device), job_(job), snapshots_(snapshots) {
+  for (std::size_t i = 0; i < originals.plain.size(); ++i) {
+    plain_.push_back(originals.plain[i].ok ? device.load(originals.plain[i]) : nullptr);
+    widened_.push_back(originals.widened[i].ok ? device.load(originals.widened[i]) : nullptr);
+  }
+}
+
+std::deque<Case>& Cases::all() {
+  if (!cases_.empty()) {
+    return cases_;
+  }
+  const auto& [kernel, workloads, folder] = job_.mep;
+  std::map<std::size_t, std::size_t> heaviest;
+  const auto weight = [&](std::size_t i) {
+    return job_.mep.workloads[i].launches * (job_.mep.workloads[i].seconds + 1e-9);
+  };
+  for (std::size_t i = 0; i < workloads.size(); ++i) {
+    Case& real = cases_.emplace_back(Case{.probe = {workloads[i]},
+                                          .source = i,
+                                          .depth = workloads[i].launches > 0 ? Depth::quick : Depth::final});
+    if (device_.observes() && begin(real, "a survey")) {
+      const auto smaller =
+          Surveyed(device_, kernel, workloads[i], original(workloads[i]), snapshots_).reduced();
+      real.probe.workload = smaller.value_or(workloads[i]);
+      real.failure = smaller ? "" : "it is too large to emulate, and no argument makes it smaller";
+    }
+    std::size_t& chosen = heaviest.try_emplace(workloads[i].instance, i).first->second;
+    chosen = weight(i) > weight(chosen) ? i : chosen;
+  }
+  for (std::size_t i = 0; i < workloads.size(); ++i) {
+    const ProbeOptions options{.all = heaviest.at(workloads[i].instance) == i,
+                               .slow = !device_.observes() && workloads[i].seconds > slow_run,
+                               .real = &workloads[i]};
+    std::size_t count = 0;
+    for (Probe& probe : probes_of(kernel, cases_[i].workload(), options)) {
+      probe.seed += i << 32;
+      cases_.push_back({.probe = std::move(probe),
+                        .source = i,
+                        .depth = options.all && count++ < 2 ? Depth::quick : Depth::thorough});
+    }
+  }
+  return cases_;
+}
+
+Geometry Cases::reference_geometry(const Workload& workload) const {
+  const Kernel& kernel = job_.mep.kernel;
+  const Features& uses = kernel.features;
+  Geometry geometry = workload.geometry;
+  if (uses.atomics || uses.barriers || uses.warp_operations || uses.assembly || uses.shared_memory) {
+    return geometry;
+  }
+  const std::vector<Token> tokens = tokenize(kernel.source);
+  const std::array fields = {&Dim3::x, &Dim3::y, &Dim3::z};
+  for (std::size_t axis = 0; axis < fields.size(); ++axis) {
+    const std::string_view name = std::string_view("xyz").substr(axis, 1);
+    if (!uses.thread_axes[axis] && !reads_extent(tokens, "blockDim", name)) {
+      geometry.block.*fields[axis] = 1;
+    }
+    if (!uses.block_axes[axis] && !reads_extent(tokens, "gridDim", name)) {
+      geometry.grid.*fields[axis] = 1;
+    }
+  }
+  return geometry;
+}
+
+Launch Cases::original_launch(const Arena& arena, const Geometry& geometry) const {
+  const Workload& workload = arena.workload();
+  const Instance& instance = job_.mep.kernel.instances.at(workload.instance);
+  return launch_of(original(workload), geometry, arena.relocate(original(workload), workload.arguments),
+                   instance.types, instance.slots);
+}
+
+Execution Cases::run_original(Arena& arena, const Geometry& geometry) {
+  const auto turn = device_.take_turn();
+  arena.restore(original(arena.workload()));
+  return device_.run(std::array{original_launch(arena, geometry)},
+                     {.purpose = RunOptions::Purpose::inspect, .buffers = arena.buffers()});
+}
+
+double Cases::time_limit(const Case& each) const {
+  const double base = std::max(each.elapsed, cases_[each.source].elapsed);
+  return 4 + std::max(5 * base, std::min(100 * base, 20.0));
+}
+
+bool Cases::begin(const Case& each, std::string_view what) {
+  const std::string step = fmt::format("{} on {} ({})", what, each.workload().name, each.source + 1);
+  device_.begin({step, each.is_real() && !each.tried ? longest_real_run : time_limit(each)});
+  return !job_.failed_steps.contains(step);
+}
+
+void Cases::make_room(const Case& each) {
+  std::size_t used = 0;
+  for (auto other = cases_.rbegin(); other != cases_.rend(); ++other) {
+    used += other->arena ? other->arena->footprint() : 0;
+  }
+  // The real cases stay, since they are timed.
+  for (auto other = cases_.rbegin(); !other->is_real() && used > device_.info().memory / 4; ++other) {
+    if (other->arena && &*other != &each) {
+      used -= other->arena->footprint();
+      other->reference.reset();
+      other->arena.reset();
+    }
+  }
+}
+
+bool Cases::prepare(std::size_t index) {
+  Case& each = all()[index];
+  if (!each.is_real() && (!prepare(each.source) || (each.probe.stands_in && prepare(index - 1)))) {
+    return false;
+  }
+  if (each.failure.empty() && !each.arena) {
+    make_room(each);
+    build(each);
+  }
+  if (!each.failure.empty()) {
+    each.reference.reset();
+    each.arena.reset();
+  }
+  return each.failure.empty();
+}
+
+std::string Cases::reasons_against(const Case& each) const {
+  if (each.original.status == Execution::Status::unsupported) {
+    return each.original.detail;
+  }
+  if (each.original.status != Execution::Status::ok) {
+    return "the original fails: " + each.original.detail;
+  }
+  if (const auto overrun = each.arena->overrun()) {
+    return "the original fails: " + *overrun;
+  }
+  for (const Finding& finding : each.original.findings) {
+    if (std::ranges::count(cases_[each.source].original.findings, finding.kind, &Finding::kind) == 0) {
+      return finding.message;
+    }
+  }
+  return "";
+}
+
+void Cases::build(Case& each) {
+  const Workload& workload = each.workload();
+  const Types& types = job_.mep.kernel.instances.at(workload.instance).types;
+  if (!begin(each, "the original")) {
+    each.failure = "the original crashes or does not end";
+    return;
+  }
+  each.arena = std::make_unique<Arena>(device_, workload, [&](std::size_t i) {
+    const bool is_output = !each.is_real() && cases_[each.source].reference->is_output(i);
+    return probe_contents(types, each.probe, i,
+                          snapshots_.read(workload.allocations[i].before, workload.allocations[i].size),
+                          is_output);
+  });
+  each.original = run_original(*each.arena, reference_geometry(workload));
+  each.elapsed = device_.elapsed();
+  each.tried = true;
+  each.failure = reasons_against(each);
+  if (!each.failure.empty()) {
+    return;
+  }
+  each.reference = std::make_unique<Reference>(*each.arena, types, original(workload));
+  const std::size_t finite = each.reference->telling();
+  if (finite > 0) {
+    learn_rounding(each);
+  }
+  each.reference->apply(job_.accuracy);
+  if (!each.is_real() && each.failure.empty()) {
+    each.reference->excuse_unstable_values();
+    each.failure = each.reference->telling() > finite / 2 ? "" : "the original gives no stable result";
+  }
+}
+
+void Cases::learn_rounding(Case& each) {
+  const Workload& workload = each.workload();
+  const Module& module = original(workload);
+  const Geometry geometry = reference_geometry(workload);
+  const bool slow = each.elapsed > slow_run;
+  if (!device_.observes() && (!slow || job_.mep.kernel.features.atomics)) {
+    run_original(*each.arena, geometry);
+    if (!each.reference->learn(module)) {
+      each.failure =
+          "the original's integer results change from run to run, as they do when atomics set their order";
+      return;
+    }
+  }
+  if (!each.reference->has_reals() || job_.accuracy.exact) {
+    return;
+  }
+  const bool widened = learn_from_wider(each);
+  const bool few = each.reference->changed() < few_outputs;
+  // Whole numbers tie in comparisons, and nudging them would change which way those go.
+  const int nudges =
+      each.probe.data == Probe::Data::whole_numbers ? 0 : static_cast<int>(!widened) + (few && !slow ? 2 : 0);
+  for (int i = 0; i < nudges && begin(each, "nudged data"); ++i) {
+    each.arena->restore(module);
+    each.reference->nudge(module, i);
+    const std::array launches = {original_launch(*each.arena, geometry)};
+    if (device_.run(launches, {.buffers = each.arena->buffers()}).status == Execution::Status::ok) {
+      each.reference->learn(module);
+    }
+  }
+}
+
+bool Cases::learn_from_wider(Case& each) {
+  const Workload& workload = each.workload();
+  const Instance& instance = job_.mep.kernel.instances.at(workload.instance);
+  const Module* module = widened_.at(workload.instance).get();
+  if (module == nullptr || workload.needs_addresses || !begin(each, "double precision")) {
+    return false;
+  }
+  Arena wide(device_, widened(instance, workload), [&](std::size_t i) {
+    return widened(instance.types, workload.allocations[i], each.arena->initial(i));
+  });
+  wide.restore(*module);
+  const std::array launches = {widened_launch(instance, *module, wide, reference_geometry(workload))};
+  if (device_.run(launches, {.buffers = wide.buffers()}).status != Execution::Status::ok) {
+    return false;
+  }
+  for (std::size_t i = 0; i < workload.allocations.size(); ++i) {
+    if (each.reference->is_output(i)) {
+      each.reference->learn_from_wider(i, wide.read(*module, i));
+    }
+  }
+  return true;
+}
+
+}  // namespace kernhone

@@ -1,0 +1,289 @@
+#include "runner/judge.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "runner/cleanliness.hpp"
+
+namespace kernhone {
+namespace {
+
+// No cache of a GPU's is this many times quicker than its memory.
+constexpr double cache_advantage = 8;
+// Shorter runs than this are timed in less time than it takes to tell that they are behind.
+constexpr double costly_run = 2e-3;
+
+struct Rejection {
+  Outcome outcome;
+  std::string detail;
+};
+
+void require_success(const Execution& execution, const std::string& where) {
+  constexpr std::array outcomes = {Outcome::passed, Outcome::bad_launch, Outcome::fault,
+                                   Outcome::unsupported};
+  if (execution.status != Execution::Status::ok) {
+    throw Rejection{outcomes.at(static_cast<std::size_t>(execution.status)),
+                    fmt::format("{} (on {})", execution.detail, where)};
+  }
+}
+
+std::vector<std::unique_ptr<Module>> load_all(Device& device, const std::vector<Binary>& binaries) {
+  std::vector<std::unique_ptr<Module>> modules;
+  modules.reserve(binaries.size());
+  for (const Binary& binary : binaries) {
+    modules.push_back(binary.ok ? device.load(binary) : nullptr);
+  }
+  return modules;
+}
+
+class Hearing {
+ public:
+  Hearing(Supervised& device, const Job& job, Cases& cases, const Question& question, Trial& trial)
+      : device_(device),
+        job_(job),
+        cases_(cases),
+        question_(question),
+        trial_(trial),
+        variant_(parse_variant(question.variant)),
+        modules_(load_all(device, question.binaries)) {}
+
+  void hold(Stopwatch& stopwatch) {
+    for (std::size_t i = 0; i < cases_.all().size(); ++i) {
+      if (i == job_.mep.workloads.size()) {
+        require_it_ran();
+        if (question_.timed && is_far_behind()) {
+          return;
+        }
+      }
+      if (cases_.all()[i].depth <= question_.depth && cases_.prepare(i)) {
+        check(cases_.all()[i]);
+      }
+    }
+    require_it_is_general();
+    if (question_.timed) {
+      time(stopwatch);
+    }
+    Evidence& evidence = trial_.evidence;
+    evidence.bit_exact = comparison_.bit_exact;
+    evidence.largest_error = comparison_.largest_error;
+    evidence.tolerance = comparison_.tolerance;
+  }
+
+ private:
+  Plan plan_for(const Workload& workload) const {
+    return {job_.mep.kernel, variant_, question_.config, workload, device_.info()};
+  }
+
+  void compare(const Case& each, const Module& module, const std::string& when) {
+    if (const auto overrun = each.arena->overrun()) {
+      throw Rejection{Outcome::fault, fmt::format("{} (on {})", *overrun, each.workload().name)};
+    }
+    comparison_.add(each.reference->compare(module));
+    if (!comparison_.agrees()) {
+      throw Rejection{Outcome::wrong_result,
+                      fmt::format("{} (on {}{})", comparison_.difference, each.workload().name, when)};
+    }
+  }
+
+  void check(Case& each) {
+    const Plan plan = plan_for(each.workload());
+    resized_probes_ += each.probe.resized ? 1 : 0;
+    if (const auto guard = plan.false_guard()) {
+      false_guard_ = *guard;
+      return;
+    }
+    const Module& module = *modules_.at(each.workload().instance);
+    const bool inspects = question_.depth == Depth::thorough && device_.observes();
+    std::vector<Finding> allowed = each.original.findings;
+    if (inspects && variant_.plan.empty() &&
+        cases_.reference_geometry(each.workload()) != each.workload().geometry) {
+      device_.begin({"the original's own launch", cases_.time_limit(each) * 32});
+      allowed = cases_.run_original(*each.arena, each.workload().geometry).findings;
+    }
+    each.arena->restore(module);
+    const Plan::Ready ready = plan.bind(device_, module, *each.arena);
+    device_.begin({variant_step, cases_.time_limit(each)});
+    const Execution run =
+        device_.run(ready.launches,
+                    {inspects ? RunOptions::Purpose::inspect : RunOptions::Purpose::result, ready.buffers});
+    require_success(run, each.workload().name);
+    // A race explains a wrong result, so it is told first; a stray store is explained by one.
+    if (const auto fault = uncleanness(each, variant_, plan, {.findings = run.findings}, allowed)) {
+      throw Rejection{Outcome::unclean, fmt::format("{} (on {})", *fault, each.workload().name)};
+    }
+    compare(each, module, "");
+    if (const auto fault = inspects ? uncleanness(each, variant_, plan, run, allowed) : std::nullopt) {
+      throw Rejection{Outcome::unclean, fmt::format("{} (on {})", *fault, each.workload().name)};
+    }
+    count(each, plan, run);
+  }
+
+  void count(const Case& each, const Plan& plan, const Execution& run) {
+    Evidence& evidence = trial_.evidence;
+    if (each.is_real()) {
+      ++evidence.workloads;
+      original_seconds_ += each.workload().launches * each.original.seconds;
+      variant_seconds_ += each.workload().launches * run.seconds;
+      launches_ += each.workload().launches;
+    } else {
+      evidence.probes.push_back(each.workload().name);
+      resized_runs_ += each.probe.resized ? 1 : 0;
+    }
+    if (each.reference->telling() > 0 && telling_runs_++ == 0) {
+      evidence.notes = overlap_assumptions(each, plan);
+    }
+  }
+
+  void require_it_ran() const {
+    const auto runs = [&](const Workload& workload) {
+      return workload.launches > 0 && !plan_for(workload).false_guard();
+    };
+    if (std::ranges::none_of(job_.mep.workloads, runs)) {
+      throw Rejection{Outcome::never_ran,
+                      fmt::format("its guard `{}` is false on every real workload",
+                                  plan_for(job_.mep.workloads[0]).false_guard().value_or(false_guard_))};
+    }
+  }
+
+  void require_it_is_general() const {
+    if (question_.depth != Depth::thorough) {
+      return;
+    }
+    if (telling_runs_ == 0) {
+      throw Rejection{
+          Outcome::never_ran,
+          fmt::format("its guard `{}` is false wherever a wrong result could show", false_guard_)};
+    }
+    if (resized_probes_ > 0 && resized_runs_ == 0) {
+      throw Rejection{Outcome::never_ran,
+                      fmt::format("its guard `{}` pins the problem size: it is false at each of the {} "
+                                  "other sizes that were tried",
+                                  false_guard_, resized_probes_)};
+    }
+  }
+
+  // A long run's first time is enough to show that it cannot win, and then nothing more is spent on it.
+  bool is_far_behind() {
+    if (!device_.info().measured || variant_seconds_ < costly_run * launches_ ||
+        2 * original_seconds_ >= question_.rival * variant_seconds_) {
+      return false;
+    }
+    trial_.timing = {.original = original_seconds_ / launches_,
+                     .variant = variant_seconds_ / launches_,
+                     .high = question_.rival,
+                     .samples = 1};
+    trial_.evidence.bit_exact = false;
+    return true;
+  }
+
+  void time(Stopwatch& stopwatch) {
+    const std::vector<Workload>& workloads = job_.mep.workloads;
+    std::deque<Plan> all_plans;
+    std::vector<const Plan*> plans;
+    std::vector<const Module*> modules;
+    for (const Workload& workload : workloads) {
+      plans.push_back(all_plans.emplace_back(plan_for(workload)).false_guard() ? nullptr : &all_plans.back());
+      modules.push_back(modules_.at(workload.instance).get());
+    }
+    const Stopwatch::Result result =
+        stopwatch.compare(plans, modules, question_.rival, question_.depth != Depth::quick);
+    require_success(result.failure.value_or(Execution{}), "a timed run");
+    trial_.timing = result.timing;
+    trial_.counts = result.counts;
+    if (device_.info().measured) {
+      check_timed_runs(plans);
+    }
+  }
+
+  void check_timed_runs(const std::vector<const Plan*>& plans) {
+    double changed = 0;
+    for (std::size_t i = 0; i < plans.size(); ++i) {
+      Case& each = cases_.all()[i];
+      if (plans[i] == nullptr || each.workload().launches == 0) {
+        continue;
+      }
+      const Module& module = *modules_.at(each.workload().instance);
+      each.arena->restore(module);
+      const Plan::Ready ready = plans[i]->bind(device_, module, *each.arena);
+      device_.begin({variant_step, cases_.time_limit(each)});
+      require_success(device_.run(ready.launches, {RunOptions::Purpose::time, ready.buffers}), "a timed run");
+      compare(each, module, ", in a timed run");
+      changed += static_cast<double>(each.reference->changed()) * each.workload().launches / launches_;
+    }
+    if (const double bandwidth = device_.info().bandwidth;
+        bandwidth > 0 && trial_.timing.variant < changed / (cache_advantage * bandwidth)) {
+      throw Rejection{Outcome::wrong_result, "its time is less than the device needs to store the result"};
+    }
+  }
+
+  Supervised& device_;
+  const Job& job_;
+  Cases& cases_;
+  const Question& question_;
+  Trial& trial_;
+  const Variant variant_;
+  const std::vector<std::unique_ptr<Module>> modules_;
+  Comparison comparison_;
+  std::string false_guard_;
+  int resized_probes_ = 0;
+  int resized_runs_ = 0;
+  int telling_runs_ = 0;
+  double launches_ = 0;
+  double original_seconds_ = 0;
+  double variant_seconds_ = 0;
+};
+
+}  // namespace
+
+Trial judge(Supervised& device, const Job& job, Cases& cases, Stopwatch& stopwatch,
+            const Question& question) {
+  Trial trial{.config = question.config};
+  try {
+    Hearing(device, job, cases, question, trial).hold(stopwatch);
+  } catch (const Rejection& rejection) {
+    trial = {.config = question.config, .outcome = rejection.outcome, .detail = rejection.detail};
+  } catch (const ExpressionError& error) {
+    trial = {.config = question.config, .outcome = Outcome::bad_launch, .detail = error.what()};
+  }
+  return trial;
+}
+
+void exercise(Supervised& device, const Job& job, Snapshots& snapshots, Cases& cases,
+              const Question& question) {
+  const Variant variant = parse_variant(question.variant);
+  const auto modules = load_all(device, question.binaries);
+  std::vector<const Case*> chosen = {&cases.all().at(0)};
+  for (const Case& each : cases.all()) {
+    if (each.probe.resized && !each.probe.stands_in && each.probe.data != Probe::Data::whole_numbers &&
+        chosen.size() < 3) {
+      chosen.push_back(&each);
+    }
+  }
+  for (const Case* each :
+       std::span(chosen).subspan(question.depth == Depth::quick && chosen.size() > 1 ? 1 : 0)) {
+    const Workload& workload = each->workload();
+    const Plan plan(job.mep.kernel, variant, question.config, workload, device.info());
+    if (plan.false_guard()) {
+      continue;
+    }
+    const auto contents = [&](std::size_t i) {
+      return snapshots.read(workload.allocations[i].before, workload.allocations[i].size);
+    };
+    Arena arena(device, workload, contents, Arena::Layout::tight);
+    device.begin({variant_step, 60});
+    Execution run;
+    if (question.kind == Question::Kind::exercise_original) {
+      run = cases.run_original(arena, cases.reference_geometry(workload));
+    } else {
+      arena.restore(*modules.at(workload.instance));
+      const Plan::Ready ready = plan.bind(device, *modules.at(workload.instance), arena);
+      run = device.run(ready.launches, {.buffers = ready.buffers});
+    }
+    if (run.status != Execution::Status::ok) {
+      return;
+    }
+  }
+}
+
+}  // namespace kernhone

@@ -1,0 +1,210 @@
+#include "runner/probes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "runner/sizes.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+namespace {
+
+using Data = Probe::Data;
+
+constexpr std::size_t growth_limit = std::size_t{1} << 30;
+// Made-up values repeat after this many. It is prime, so that no stride of a kernel's falls in step with it.
+constexpr std::size_t period = 262147;
+
+double made_up(Data data, double real, Random& random) {
+  switch (data) {
+    case Data::both_signs:
+      return random.between(-1, 1);
+    case Data::positive:
+      return random.between(0.5, 1.5);
+    case Data::whole_numbers:
+      return std::array{-2.0, -1.0, 0.0, 1.0, 1.0, 2.0, 3.0}[random.next() % 7];
+    default:
+      return real * 1.0625;
+  }
+}
+
+class ProbeList {
+ public:
+  ProbeList(const Kernel& kernel, const Workload& base, const Workload& real)
+      : kernel_(kernel), base_(base), real_(real) {}
+
+  void add(Workload workload, Data data, bool stands_in = false) {
+    constexpr std::array labels = {"", "fresh data", "positive data", "whole numbers", "scaled data"};
+    const std::string changes = changes_text(kernel_, real_, workload);
+    workload.name = labels.at(static_cast<std::size_t>(data)) + (changes.empty() ? "" : ", " + changes);
+    if (std::ranges::count(probes_, workload.name, [](const Probe& probe) { return probe.workload.name; }) >
+        0) {
+      return;
+    }
+    const bool resized = std::ranges::any_of(sizes_of(kernel_, real_), [&](const Lane& size) {
+      return !same_bits(real_.arguments, workload.arguments, size, 0);
+    });
+    const std::uint64_t seed = 1000 * (probes_.size() + 1);
+    Random random(seed);
+    for (const Lane& lane : scalars_of(kernel_, workload)) {
+      if (is_floating(lane.kind)) {
+        const double value = made_up(data, load_real(workload.arguments, lane), random);
+        // A factor of 0 or 1 would hide what it multiplies, or itself.
+        store_real(workload.arguments, lane, 0, data == Data::whole_numbers ? 2 + std::abs(value) : value);
+      }
+    }
+    probes_.push_back({std::move(workload), data, seed, resized, stands_in});
+  }
+
+  void add_smaller(const Workload& small) {
+    const Workload round = scaled(kernel_, small, 0.5, Rounding::round);
+    const Workload odd = scaled(kernel_, small, 0.61, Rounding::odd);
+    add(round, Data::positive);
+    add(round, Data::same_order, true);
+    Workload fitted = odd;
+    if (!has_fixed_capacity(kernel_, real_)) {
+      refit(kernel_, base_, fitted);
+    }
+    add(fitted, Data::both_signs);
+    add(odd, Data::same_order, true);
+    add(odd, Data::whole_numbers);
+    for (const std::int64_t sign : {1, -1}) {
+      for (const auto& [equal, step] : {std::pair(&odd, 6), std::pair(&round, 32)}) {
+        if (const Workload unequal = made_unequal(kernel_, *equal, sign * step);
+            unequal.arguments != equal->arguments) {
+          add(unequal, Data::both_signs);
+        }
+      }
+    }
+    add(scaled(kernel_, small, 11.0 / static_cast<double>(largest_size(small)), Rounding::odd),
+        Data::both_signs);
+  }
+
+  void add_larger(double factor, Rounding rounding) {
+    Workload larger = scaled(kernel_, base_, factor, rounding);
+    const std::vector<bool> fitted = refit(kernel_, base_, larger);
+    std::size_t bytes = 0;
+    for (std::size_t i = 0; i < fitted.size(); ++i) {
+      Allocation& allocation = larger.allocations[i];
+      if (!fitted[i] && allocation.global < 0) {
+        const auto size =
+            static_cast<std::size_t>(static_cast<double>(allocation.size) * std::ceil(std::pow(factor, 3)));
+        set_size(kernel_.instances.at(base_.instance).types, allocation, size);
+      }
+      // Guards are tested on these addresses, where the grown allocations must not run into each other.
+      allocation.address += (i + 1) << 48;
+      bytes += allocation.size;
+    }
+    for (const Pointer& pointer : larger.pointers) {
+      store(larger.arguments.data() + pointer.at,
+            larger.allocations[pointer.allocation].address + pointer.offset);
+    }
+    if (bytes <= growth_limit) {
+      add(larger, Data::both_signs);
+    }
+  }
+
+  void add_shorter_grid(Workload workload) {
+    Dim3& grid = workload.geometry.grid;
+    if (grid.volume() > 1) {
+      grid = {std::max(grid.x / 2, 1U), std::max(grid.y / 2, 1U), std::max(grid.z / 2, 1U)};
+      add(workload, Data::both_signs);
+    }
+  }
+
+  // Flags, modes, small counts and the first steps of a loop.
+  void add_neighbours(const Workload& from, std::int64_t step) {
+    Workload workload = from;
+    for (const Lane& lane : scalars_of(kernel_, workload)) {
+      const std::int64_t value = is_integer(lane.kind) ? load_integer(workload.arguments, lane) : -1;
+      // With a stride of 0, every thread would write to one place.
+      const bool is_step = std::ranges::any_of(std::array{"inc", "step", "stride"},
+                                               [&](auto word) { return contains(lane.path, word); });
+      if (value >= 0 && value < 8 && value + step >= (is_step ? 1 : 0)) {
+        store_integer(workload.arguments, lane, 0, value + step);
+      }
+    }
+    if (workload.arguments != from.arguments) {
+      add(workload, Data::both_signs);
+    }
+  }
+
+  std::vector<Probe> take() { return std::move(probes_); }
+
+ private:
+  std::int64_t largest_size(const Workload& workload) const {
+    std::int64_t largest = 11;
+    for (const Lane& lane : sizes_of(kernel_, workload)) {
+      largest = std::max(largest, load_integer(workload.arguments, lane));
+    }
+    return largest;
+  }
+
+  const Kernel& kernel_;
+  const Workload& base_;
+  const Workload& real_;
+  std::vector<Probe> probes_;
+};
+
+}  // namespace
+
+std::vector<Probe> probes_of(const Kernel& kernel, const Workload& base, const ProbeOptions& options) {
+  const Workload& real = options.real != nullptr ? *options.real : base;
+  ProbeList list(kernel, base, real);
+  list.add(base, Data::both_signs);
+  list.add(base, Data::same_order, true);
+  if (!options.all) {
+    return list.take();
+  }
+  const bool has_sizes = !sizes_of(kernel, base).empty();
+  const Workload small = options.slow && has_sizes ? scaled(kernel, base, 0.25, Rounding::round) : base;
+  list.add(small, Data::whole_numbers);
+  if (has_sizes) {
+    list.add_smaller(small);
+  } else {
+    list.add(base, Data::positive);
+  }
+  if (has_sizes && !options.slow && !base.needs_addresses && !has_fixed_capacity(kernel, real)) {
+    list.add_larger(1.25, Rounding::odd);
+    list.add_larger(2, Rounding::round);
+  }
+  list.add_shorter_grid(small);
+  list.add_neighbours(small, 1);
+  list.add_neighbours(small, -1);
+  return list.take();
+}
+
+Bytes probe_contents(const Types& types, const Probe& probe, std::size_t allocation, Bytes real,
+                     bool is_output) {
+  const Allocation& place = probe.workload.allocations[allocation];
+  if (probe.data == Data::real) {
+    return real;
+  }
+  const std::size_t known = real.size();
+  real.resize(place.size);
+  for (std::size_t at = known; known > 0 && at < real.size(); at += known) {
+    std::memcpy(real.data() + at, real.data(), std::min(known, real.size() - at));
+  }
+  Random random(probe.seed + allocation + 1);
+  for (const Lane& lane : lanes_of(types, place)) {
+    if (is_floating(lane.kind)) {
+      const bool repeats = lane.stride == lane.size && probe.data != Data::same_order;
+      const std::size_t fresh = repeats ? std::min(lane.count, period) : lane.count;
+      for (std::size_t i = 0; i < fresh; ++i) {
+        store_real(real, lane, i, made_up(probe.data, load_real(real, lane, i), random));
+      }
+      for (std::size_t i = fresh; i < lane.count; i += fresh) {
+        std::memcpy(&real[lane.at(i)], &real[lane.offset], std::min(fresh, lane.count - i) * lane.size);
+      }
+    } else if (is_integer(lane.kind) && is_output && probe.data == Data::whole_numbers) {
+      for (std::size_t i = 0; i < lane.count; ++i) {
+        store_integer(real, lane, i,
+                      std::max(load_integer(real, lane, i), static_cast<std::int64_t>(random.next() % 3)));
+      }
+    }
+  }
+  return real;
+}
+
+}  // namespace kernhone

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "kernel/kernel.hpp"
+#include "kernel/workload.hpp"
+
+namespace kernhone {
+
+// A Workload that is derived from a real one, to show the faults that its data or its sizes would hide.
+struct Probe {
+  enum class Data {
+    real,
+    both_signs,
+    positive,
+    // Their sums are exact, so that one missing term shows. Integer outputs start non-zero.
+    whole_numbers,
+    // The real values times a constant, for a kernel whose loops or addresses depend on their order.
+    same_order,
+  };
+
+  Workload workload;
+  Data data = Data::real;
+  std::uint64_t seed = 0;
+  // Whether its sizes differ from those of the real workload.
+  bool resized = false;
+  // It is needed only if the probe before it does not count.
+  bool stands_in = false;
+};
+
+struct ProbeOptions {
+  // All kinds, or only fresh data.
+  bool all = true;
+  // The original takes so long that most probes must be small.
+  bool slow = false;
+  // The application's own launch, which `base` may be a smaller form of.
+  const Workload* real = nullptr;
+};
+
+// The first has fresh data at the same size.
+std::vector<Probe> probes_of(const Kernel& kernel, const Workload& base, const ProbeOptions& options);
+
+// `real` is the allocation's snapshot. An integer allocation is changed only if `is_output`.
+Bytes probe_contents(const Types& types, const Probe& probe, std::size_t allocation, Bytes real,
+                     bool is_output);
+
+}  // namespace kernhone

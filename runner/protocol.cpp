@@ -1,0 +1,22 @@
+#include "runner/protocol.hpp"
+
+#include "support/json.hpp"
+
+namespace kernhone {
+
+KERNHONE_JSON_DEFINE(Tolerance, relative, absolute)
+KERNHONE_JSON_DEFINE(Accuracy, exact, lower_precision, tolerances)
+KERNHONE_JSON_DEFINE(Binary, ok, unsupported, log, image, entries, globals, registers, spilled_bytes)
+KERNHONE_JSON_DEFINE(DeviceOptions, target_gpu, scratch_folder)
+KERNHONE_JSON_DEFINE(Mep, kernel, workloads, snapshots)
+KERNHONE_JSON_DEFINE(Job, backend, device, mep, accuracy, failed_steps)
+KERNHONE_JSON_DEFINE(Originals, plain, widened)
+KERNHONE_JSON_DEFINE(Question, kind, variant, config, binaries, depth, timed, rival)
+KERNHONE_JSON_DEFINE(Baseline, obstacle, reproduced, hides_errors, seconds, registers, counts, notes)
+KERNHONE_JSON_DEFINE(Step, name, time_limit)
+KERNHONE_JSON_DEFINE(Program, source, entries, globals, flags)
+KERNHONE_JSON_DEFINE(Compilation, backend, program, device, compiler)
+KERNHONE_JSON_DEFINE(Survey::Touched, begin, end)
+KERNHONE_JSON_DEFINE(Survey, failure, accesses, seconds, touched)
+
+}  // namespace kernhone

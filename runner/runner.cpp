@@ -1,0 +1,293 @@
+#include "runner/runner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "extractor/rules.hpp"
+#include "kernel/tokens.hpp"
+#include "runner/widen.hpp"
+#include "support/error.hpp"
+#include "support/parallel.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+namespace {
+
+// The kernel cannot be built for the device.
+class Unfit : public Error {
+ public:
+  using Error::Error;
+};
+
+bool is_launched(const Mep& mep, std::size_t instance) {
+  return std::ranges::count(mep.workloads, instance, &Workload::instance) > 0;
+}
+
+Trial judge_compiled(Worker& worker, const Question& question) {
+  const auto failed = std::ranges::find_if(
+      question.binaries, [](const Binary& binary) { return !binary.ok && !binary.log.empty(); });
+  if (failed != question.binaries.end()) {
+    return {.config = question.config,
+            .outcome = failed->unsupported ? Outcome::unsupported : Outcome::compile_error,
+            .detail = failed->log};
+  }
+  Trial trial = worker.judge(question);
+  for (const Binary& binary : question.binaries) {
+    trial.registers = std::max(trial.registers, binary.registers);
+    trial.spilled_bytes = std::max(trial.spilled_bytes, binary.spilled_bytes);
+  }
+  return trial;
+}
+
+// The tokens of a function's body, without those that cannot change what it computes.
+std::vector<std::string_view> computing_tokens(std::string_view function) {
+  std::vector<std::string_view> words;
+  for (const Token& token : tokenize(function)) {
+    const bool is_hint =
+        token.text == "__restrict__" || token.text == "const" || token.text.starts_with("#pragma unroll");
+    if (!is_hint && (!words.empty() || token.text == "{")) {
+      words.push_back(token.text);
+    }
+  }
+  return words;
+}
+
+bool keeps_the_code(const Kernel& kernel, const Variant& variant) {
+  return std::ranges::all_of(variant.declarations, [&](const Declaration& declaration) {
+    return std::ranges::any_of(kernel.functions, [&](const Function& function) {
+      return computing_tokens(function.extracted.in(kernel.source)) ==
+             computing_tokens(declaration.range.in(variant.code));
+    });
+  });
+}
+
+}  // namespace
+
+Runner::Runner(Mep mep, RunnerOptions options) : mep_(std::move(mep)), options_(std::move(options)) {
+  worker_ = make_worker(options_.backend);
+}
+
+Runner::~Runner() = default;
+
+std::unique_ptr<Worker> Runner::make_worker(const std::string& backend, std::vector<std::string> wrapper) {
+  Job job{backend, {.target_gpu = options_.target_gpu}, mep_, options_.accuracy};
+  if (worker_ && backend == options_.backend) {
+    job.failed_steps = worker_->job().failed_steps;
+  }
+  const auto originals = [this, backend](const DeviceInfo& device) -> const Originals& {
+    if (!originals_.contains(backend)) {
+      originals_[backend] = compile_originals(backend, device);
+    }
+    return originals_.at(backend);
+  };
+  return std::make_unique<Worker>(std::move(job), originals, std::move(wrapper));
+}
+
+Originals Runner::compile_originals(const std::string& backend, const DeviceInfo& device) const {
+  const std::vector<Instance>& instances = mep_.kernel.instances;
+  Originals originals{std::vector<Binary>(instances.size()), std::vector<Binary>(instances.size())};
+  parallel_for(2 * instances.size(), [&](std::size_t task) {
+    const std::size_t i = task / 2;
+    if (is_launched(mep_, i) && task % 2 == 0) {
+      originals.plain[i] =
+          compile({backend, original_program(mep_.kernel, instances[i]), device, Compiler::project});
+    } else if (const auto program = widened_program(mep_.kernel, instances[i]);
+               program && is_launched(mep_, i)) {
+      originals.widened[i] = compile({backend, *program, device});
+    }
+  });
+  for (std::size_t i = 0; i < instances.size(); ++i) {
+    if (const Binary& binary = originals.plain[i]; is_launched(mep_, i) && !binary.ok) {
+      throw Unfit(binary.unsupported ? std::string(trim(binary.log))
+                                     : "its extracted source does not compile:\n" +
+                                           indent(first_lines(binary.log, 6), "    "));
+    }
+  }
+  return originals;
+}
+
+const Baseline& Runner::baseline() {
+  if (!baseline_) {
+    try {
+      baseline_ = worker_->baseline(true);
+      baseline_->registers =
+          originals_.at(options_.backend).plain.at(mep_.workloads.at(0).instance).registers;
+    } catch (const Unfit& unfit) {
+      baseline_ = {.obstacle = unfit.what()};
+    }
+  }
+  return *baseline_;
+}
+
+std::optional<Trial> Runner::screen(const std::string& text) {
+  try {
+    const Variant variant = parse_variant(text);
+    check_fit(mep_.kernel, variant);
+    std::optional<std::string> fault = broken_rule(mep_.kernel, variant, {options_.accuracy.lower_precision});
+    if (!fault && baseline().hides_errors && !keeps_the_code(mep_.kernel, variant)) {
+      fault =
+          "this kernel's output hides numerical faults, so a variant has to keep its statements as they are\n"
+          "  change only the launch, launch bounds, `__restrict__` and `#pragma unroll`";
+    }
+    return fault ? std::optional(Trial{.outcome = Outcome::broken_rule, .detail = *fault}) : std::nullopt;
+  } catch (const InputError& error) {
+    return Trial{.outcome = Outcome::malformed, .detail = error.what()};
+  }
+}
+
+bool Runner::admits(const Variant& variant, const Config& config) {
+  return std::ranges::all_of(mep_.workloads, [&](const Workload& workload) {
+    return is_admissible(mep_.kernel.instances.at(workload.instance), variant, config, device());
+  });
+}
+
+Question Runner::compiled(const std::string& backend, const DeviceInfo& device, const Variant& variant,
+                          const Config& config, Compiler compiler) const {
+  const std::vector<Instance>& instances = mep_.kernel.instances;
+  Question question{.kind = Question::Kind::judge,
+                    .variant = variant.text,
+                    .config = config,
+                    .binaries = std::vector<Binary>(instances.size())};
+  for (std::size_t i = 0; i < instances.size(); ++i) {
+    if (is_launched(mep_, i)) {
+      question.binaries[i] =
+          compile({backend, variant_program(mep_.kernel, instances[i], variant, config), device, compiler});
+    }
+  }
+  return question;
+}
+
+std::vector<Trial> Runner::measure(const Variant& variant, std::span<const Config> configs, double rival) {
+  const DeviceInfo info = device();
+  std::vector<Question> questions(configs.size());
+  parallel_for(configs.size(), [&](std::size_t i) {
+    questions[i] = compiled(options_.backend, info, variant, configs[i], Compiler::quickest);
+  });
+  std::erase_if(compiled_, [&](const auto& entry) { return entry.second.variant != variant.text; });
+  std::vector<Trial> trials;
+  for (Question& question : questions) {
+    compiled_[question.config] = question;
+    question.rival = rival;
+    const Trial& trial = trials.emplace_back(judge_compiled(*worker_, question));
+    rival = std::max(rival, trial.passed() ? trial.timing.low : 0);
+  }
+  return trials;
+}
+
+Trial Runner::examine(const Variant& variant, const Config& config) {
+  const auto known = compiled_.find(config);
+  Question question = known != compiled_.end() && known->second.variant == variant.text
+                          ? known->second
+                          : compiled(options_.backend, device(), variant, config, Compiler::quickest);
+  question.depth = Depth::thorough;
+  Trial trial = judge_compiled(*worker_, question);
+  if (!trial.passed()) {
+    return trial;
+  }
+  Evidence& evidence = trial.evidence;
+  evidence.notes.insert(evidence.notes.begin(), baseline().notes.begin(), baseline().notes.end());
+  evidence.checks.emplace_back("the static rules");
+  if (baseline().reproduced) {
+    evidence.checks.emplace_back("replay of the original reproduces the application's output");
+  }
+  if (evidence.probes.empty()) {
+    evidence.checks_missing.emplace_back("probes: the original gave a stable result on none");
+  }
+  if (!device().measured) {
+    evidence.checks.emplace_back("emulator: no access out of bounds, race or uninitialised read");
+    evidence.checks_missing.emplace_back("a run on a GPU");
+  }
+  return trial;
+}
+
+Trial Runner::confirm(const Variant& variant, Trial examined) {
+  if (!examined.passed() || !device().measured) {
+    return examined;
+  }
+  Question question = compiled(options_.backend, device(), variant, examined.config, Compiler::project);
+  question.depth = Depth::final;
+  worker_ = make_worker(options_.backend);
+  Trial trial = judge_compiled(*worker_, question);
+  if (!trial.passed()) {
+    return trial;
+  }
+  examined.evidence.bit_exact = examined.evidence.bit_exact && trial.evidence.bit_exact;
+  trial.evidence = std::move(examined.evidence);
+  trial.evidence.checks.emplace_back("built by nvcc, then checked and timed again in a fresh process");
+  sanitize(question, trial);
+  if (trial.passed()) {
+    cross_check(variant, trial);
+  }
+  return trial;
+}
+
+void Runner::cross_check(const Variant& variant, Trial& trial) {
+  constexpr const char* emulator = "emulator";
+  std::string obstacle = backend_named(emulator).obstacle().value_or("");
+  try {
+    const std::unique_ptr<Worker> worker = obstacle.empty() ? make_worker(emulator) : nullptr;
+    obstacle = worker ? worker->baseline(false).obstacle : obstacle;
+    if (obstacle.empty()) {
+      Question question = compiled(emulator, worker->device(), variant, trial.config, Compiler::quickest);
+      question.depth = Depth::thorough;
+      question.timed = false;
+      const Trial emulated = judge_compiled(*worker, question);
+      if (emulated.outcome == Outcome::unclean || emulated.outcome == Outcome::fault ||
+          emulated.outcome == Outcome::wrong_result) {
+        trial = {.config = trial.config,
+                 .outcome = emulated.outcome,
+                 .detail = "under the emulator: " + emulated.detail};
+        return;
+      }
+      obstacle = emulated.passed() ? "" : emulated.detail;
+    }
+  } catch (const Error& error) {
+    obstacle = error.what();
+  }
+  if (obstacle.empty()) {
+    trial.evidence.checks.emplace_back("emulator: no access out of bounds, race or uninitialised read");
+  } else {
+    trial.evidence.checks_missing.push_back("the emulator's search for races: " + lines_of(obstacle).at(0));
+  }
+}
+
+Trial Runner::check(const std::string& text) {
+  if (auto refusal = screen(text)) {
+    return *refusal;
+  }
+  const Variant variant = parse_variant(text);
+  return confirm(variant, examine(variant, default_config(variant)));
+}
+
+std::string choose_backend(const std::string& wanted) {
+  std::vector<std::string> obstacles;
+  for (const Backend& backend : wanted.empty() ? backends() : std::span(&backend_named(wanted), 1)) {
+    const auto obstacle = backend.obstacle();
+    if (!obstacle) {
+      return std::string(backend.name);
+    }
+    obstacles.push_back(fmt::format("  {}: {}", backend.name, *obstacle));
+  }
+  throw Waiting("there is no device to run kernels on\n" + join(obstacles, "\n"));
+}
+
+DeviceInfo describe_device(const RunnerOptions& options) { return Runner({}, options).device(); }
+
+std::function<Survey(const Workload&)> make_surveyor(const Kernel& kernel, const fs::path& snapshots,
+                                                     const std::string& target_gpu) {
+  const std::size_t count = kernel.instances.size();
+  return [=, originals = Originals{std::vector<Binary>(count), std::vector<Binary>(count)}](
+             const Workload& workload) mutable -> Survey {
+    Worker worker({"emulator", {.target_gpu = target_gpu}, {kernel, {workload}, snapshots.string()}},
+                  [&](const DeviceInfo&) -> const Originals& { return originals; });
+    Binary& binary = originals.plain.at(workload.instance);
+    if (!binary.ok) {
+      binary = compile(
+          {"emulator", original_program(kernel, kernel.instances[workload.instance]), worker.device()});
+    }
+    return binary.ok ? worker.survey() : Survey{.failure = first_lines(binary.log, 6)};
+  };
+}
+
+}  // namespace kernhone

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runner/worker.hpp"
+
+namespace kernhone {
+
+struct RunnerOptions {
+  std::string backend;
+  std::string target_gpu;
+  Accuracy accuracy;
+};
+
+// Judges variants of one Mep on one device. A variant's failure is a Trial; only a broken run throws.
+class Runner {
+ public:
+  Runner(Mep mep, RunnerOptions options);
+  ~Runner();
+
+  const Mep& mep() const { return mep_; }
+  const DeviceInfo& device() { return worker_->device(); }
+  const Baseline& baseline();
+
+  // Step 1. A failed Trial, or nothing if the text is a variant of this kernel that is allowed.
+  std::optional<Trial> screen(const std::string& text);
+
+  // Whether the configuration meets the variant's `require` lines, in every instance that is launched.
+  bool admits(const Variant& variant, const Config& config);
+
+  // For a variant that passed `screen`: steps 2 and 6 on each configuration, compiled in parallel.
+  // Those that are clearly behind the speedup `rival` are timed only roughly.
+  std::vector<Trial> measure(const Variant& variant, std::span<const Config> configs, double rival);
+
+  // Steps 2 to 6, for a configuration that would take the lead.
+  Trial examine(const Variant& variant, const Config& config);
+
+  // For a winner: built by the project's compiler, checked and timed in a fresh process, and run under
+  // every other checker that this machine has.
+  Trial confirm(const Variant& variant, Trial examined);
+
+  // All of the above, on the default configuration.
+  Trial check(const std::string& text);
+
+ private:
+  std::unique_ptr<Worker> make_worker(const std::string& backend, std::vector<std::string> wrapper = {});
+  Originals compile_originals(const std::string& backend, const DeviceInfo& device) const;
+  Question compiled(const std::string& backend, const DeviceInfo& device, const Variant& variant,
+                    const Config& config, Compiler compiler) const;
+  void cross_check(const Variant& variant, Trial& trial);
+  void sanitize(const Question& question, Trial& trial);
+
+  Mep mep_;
+  RunnerOptions options_;
+  std::map<std::string, Originals> originals_;
+  std::unique_ptr<Worker> worker_;
+  std::optional<Baseline> baseline_;
+  // Of the variant that was measured last, by configuration.
+  std::map<Config, Question> compiled_;
+};
+
+// The name of the device to use: `wanted`, or if that is "" the best that is present. Throws if it cannot be
+// used.
+std::string choose_backend(const std::string& wanted);
+
+// What that device is, asked of a worker so that this process never holds a GPU's context.
+DeviceInfo describe_device(const RunnerOptions& options);
+
+// Runs the original under the emulator on each workload that it is given, compiling it only once.
+std::function<Survey(const Workload&)> make_surveyor(const Kernel& kernel, const fs::path& snapshots,
+                                                     const std::string& target_gpu);
+
+}  // namespace kernhone

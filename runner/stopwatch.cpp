@@ -1,0 +1,162 @@
+#include "runner/stopwatch.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+namespace kernhone {
+namespace {
+
+constexpr int least_rounds = 5;
+constexpr int most_rounds = 100;
+constexpr double estimate_time_limit = 120;
+
+Estimate estimate_of(const std::vector<double>& samples) {
+  return trimmed_mean(samples).value_or(Estimate{samples.at(0), 0, samples.size()});
+}
+
+}  // namespace
+
+double Stopwatch::sample_original(Course& course, bool cold) {
+  const Workload& workload = course.arena->workload();
+  device_.begin({"timing the original", course.time_limit});
+  course.own_arena ? course.arena->restore(cases_.original(workload))
+                   : course.arena->restore_outputs(cases_.original(workload));
+  const Execution execution =
+      device_.run(std::array{cases_.original_launch(*course.arena, workload.geometry)},
+                  {RunOptions::Purpose::time, course.arena->buffers(), cold});
+  course.counts = execution.counts;
+  return execution.seconds;
+}
+
+Stopwatch::Course& Stopwatch::course(std::size_t workload) {
+  const Workload& real = job_.mep.workloads[workload];
+  const auto [found, is_new] = courses_.try_emplace(workload);
+  Course& course = found->second;
+  if (!is_new) {
+    return course;
+  }
+  if (device_.observes()) {
+    course.own_arena = std::make_unique<Arena>(device_, real, [&](std::size_t i) {
+      return snapshots_.read(real.allocations[i].before, real.allocations[i].size);
+    });
+    course.arena = course.own_arena.get();
+    course.time_limit = estimate_time_limit;
+    course.original = {sample_original(course, false)};
+    return course;
+  }
+  const Case& each = cases_.all()[workload];
+  course.arena = each.arena.get();
+  course.time_limit = cases_.time_limit(each);
+  const auto turn = device_.take_turn();
+  course.arena->restore(cases_.original(real));
+  if (each.elapsed > slow_run) {
+    // Caches and launch latency are nothing beside a run this long, so the reference run is a sample too.
+    course.original.assign(cases_.reference_geometry(real) == real.geometry ? 1 : 0, each.original.seconds);
+  } else if (real.seconds > 0 && !real.synthesised) {
+    // The cache is left warm or emptied, whichever comes closer to the time seen in the application.
+    const auto miss = [&](bool cold) {
+      return std::abs(estimate_of({sample_original(course, cold), sample_original(course, cold),
+                                   sample_original(course, cold), sample_original(course, cold),
+                                   sample_original(course, cold)})
+                          .mean -
+                      real.seconds);
+    };
+    course.cold = miss(true) < miss(false);
+  }
+  while (course.original.size() < 3) {
+    course.original.push_back(sample_original(course, course.cold));
+  }
+  return course;
+}
+
+bool Stopwatch::keeps_original(const Course& course) const {
+  return device_.observes() || (course.original.size() >= 3 && course.original[0] > slow_run / 10);
+}
+
+bool Stopwatch::sample(Heat& heat, bool original_first, Result& result) {
+  Course& course = *heat.course;
+  for (const bool original : {original_first, !original_first}) {
+    if (original && !keeps_original(course)) {
+      course.original.push_back(sample_original(course, course.cold));
+    } else if (!original && heat.ready) {
+      device_.begin({variant_step, course.time_limit});
+      course.own_arena ? course.arena->restore(*heat.module) : course.arena->restore_outputs(*heat.module);
+      const Execution execution =
+          device_.run(heat.ready->launches, {RunOptions::Purpose::time, heat.ready->buffers, course.cold});
+      if (execution.status != Execution::Status::ok) {
+        result.failure = execution;
+        return false;
+      }
+      heat.variant.push_back(execution.seconds);
+      result.counts = result.counts ? result.counts : execution.counts;
+    }
+  }
+  return true;
+}
+
+Timing Stopwatch::timing_of(std::span<const Heat> heats) const {
+  std::vector<Weighted> before;
+  std::vector<Weighted> after;
+  for (const Heat& heat : heats) {
+    const double weight = heat.course->arena->workload().launches;
+    before.push_back({weight, estimate_of(heat.course->original)});
+    after.push_back({weight, estimate_of(heat.ready ? heat.variant : heat.course->original)});
+  }
+  const Estimate original = weighted_mean(before);
+  const Estimate variant = weighted_mean(after);
+  const Interval interval = ratio_interval(original, variant);
+  return {original.mean, variant.mean, interval.low, interval.high, static_cast<int>(variant.samples)};
+}
+
+Stopwatch::Result Stopwatch::compare(std::span<const Plan* const> plans,
+                                     std::span<const Module* const> modules, double rival, bool patient) {
+  const auto turn = device_.take_turn();
+  std::vector<Heat> heats;
+  for (std::size_t i = 0; i < plans.size(); ++i) {
+    if (job_.mep.workloads[i].launches > 0) {
+      Heat& heat = heats.emplace_back(Heat{&course(i), modules[i]});
+      if (!keeps_original(*heat.course)) {
+        heat.course->original.clear();
+      }
+      if (plans[i] != nullptr) {
+        heat.ready = plans[i]->bind(device_, *heat.module, *heat.course->arena);
+      }
+    }
+  }
+  Result result;
+  const auto began = std::chrono::steady_clock::now();
+  for (int round = 1; round <= most_rounds; ++round) {
+    for (Heat& heat : heats) {
+      // Workloads that lie at their own addresses share them, and all share a module's variables.
+      if (!device_.observes() && (round == 1 || heats.size() > 1)) {
+        heat.course->arena->restore(cases_.original(heat.course->arena->workload()));
+        heat.course->arena->restore(*heat.module);
+      }
+      if (!sample(heat, round % 2 == 1, result)) {
+        return result;
+      }
+    }
+    const Timing& timing = result.timing = timing_of(heats);
+    const double spent = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+    const bool settled =
+        timing.high < timing.low * (patient ? 1.01 : 1.02) && round >= (patient ? 4 : 2) * least_rounds;
+    const bool beaten = round >= least_rounds && timing.high < 0.95 * rival;
+    if (device_.observes() || settled || beaten || (round >= 3 && spent > (patient ? 0.25 : 0.05))) {
+      break;
+    }
+  }
+  return result;
+}
+
+Stopwatch::Result Stopwatch::time_original() {
+  std::vector<Heat> heats;
+  for (std::size_t i = 0; i < job_.mep.workloads.size(); ++i) {
+    if (job_.mep.workloads[i].launches > 0) {
+      heats.push_back({&course(i)});
+    }
+  }
+  return {.timing = timing_of(heats), .counts = heats.at(0).course->counts};
+}
+
+}  // namespace kernhone

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "replay/plan.hpp"
+#include "replay/statistics.hpp"
+#include "runner/cases.hpp"
+
+namespace kernhone {
+
+// Times the original and a variant, turn about, on the workloads that the search sees.
+class Stopwatch {
+ public:
+  Stopwatch(Supervised& device, const Job& job, Snapshots& snapshots, Cases& cases)
+      : device_(device), job_(job), snapshots_(snapshots), cases_(cases) {}
+
+  struct Result {
+    Timing timing;
+    // Of the workload that takes the most time.
+    std::optional<Counts> counts;
+    // Set if a run failed.
+    std::optional<Execution> failure;
+  };
+
+  // `plans` and `modules` go by workload; where a plan is null, the original runs in the variant's place.
+  Result compare(std::span<const Plan* const> plans, std::span<const Module* const> modules, double rival,
+                 bool patient);
+  Result time_original();
+
+ private:
+  // One workload at its full size.
+  struct Course {
+    std::unique_ptr<Arena> own_arena;
+    Arena* arena = nullptr;
+    bool cold = false;
+    double time_limit = 0;
+    std::vector<double> original;
+    std::optional<Counts> counts;
+  };
+  struct Heat {
+    Course* course = nullptr;
+    const Module* module = nullptr;
+    std::optional<Plan::Ready> ready;
+    std::vector<double> variant;
+  };
+
+  Course& course(std::size_t workload);
+  double sample_original(Course& course, bool cold);
+  bool keeps_original(const Course& course) const;
+  bool sample(Heat& heat, bool original_first, Result& result);
+  Timing timing_of(std::span<const Heat> heats) const;
+
+  Supervised& device_;
+  const Job& job_;
+  Snapshots& snapshots_;
+  Cases& cases_;
+  std::map<std::size_t, Course> courses_;
+};
+
+}  // namespace kernhone

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "runner/protocol.hpp"
+#include "support/files.hpp"
+
+namespace kernhone {
+
+// The original faulted in this step and left the device unusable, so the worker has to be replaced.
+struct FailedStep {
+  std::string name;
+};
+
+// A Device that takes turns with other jobs on a GPU, and announces each run to the worker's parent.
+class Supervised : public Device {
+ public:
+  Supervised(std::unique_ptr<Device> device, std::function<void(const Step&)> announce)
+      : device_(std::move(device)), announce_(std::move(announce)) {}
+
+  // No other job uses the GPU while the result lives.
+  std::shared_ptr<FileLock> take_turn();
+  // Names the runs that follow.
+  void begin(Step step) { step_ = std::move(step); }
+  // What the last run took by the host's clock.
+  double elapsed() const { return elapsed_; }
+
+  const DeviceInfo& info() const override { return device_->info(); }
+  bool observes() const override { return device_->observes(); }
+  std::unique_ptr<Module> load(const Binary& binary) override { return in_turn()->load(binary); }
+  std::unique_ptr<Memory> allocate(std::size_t size) override { return in_turn()->allocate(size); }
+  std::unique_ptr<Memory> map(std::span<const Span> spans) override { return in_turn()->map(spans); }
+  void write(Address to, const void* from, std::size_t size) override { in_turn()->write(to, from, size); }
+  void read(void* to, Address from, std::size_t size) override { in_turn()->read(to, from, size); }
+  void copy(Address to, Address from, std::size_t size) override { in_turn()->copy(to, from, size); }
+  void fill(Address to, std::uint8_t byte, std::size_t size) override { in_turn()->fill(to, byte, size); }
+  bool equal(Address a, Address b, std::size_t size) override { return in_turn()->equal(a, b, size); }
+  Execution run(std::span<const Launch> launches, const RunOptions& options) override;
+
+ private:
+  std::shared_ptr<Device> in_turn();
+
+  std::unique_ptr<Device> device_;
+  std::function<void(const Step&)> announce_;
+  std::weak_ptr<FileLock> turn_;
+  Step step_;
+  double elapsed_ = 0;
+};
+
+}  // namespace kernhone

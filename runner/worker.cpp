@@ -1,0 +1,169 @@
+#include "runner/worker.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "support/error.hpp"
+#include "support/json.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+namespace {
+
+constexpr double compile_time_limit = 300;
+// Between runs a worker may be waiting for its turn on the GPU, behind a whole run of an application.
+constexpr double idle_time_limit = 24 * 3600;
+constexpr int start_attempts = 8;
+
+}  // namespace
+
+// The process ended or hung in this step.
+struct Worker::Lost {
+  Step step;
+  bool hung = false;
+  std::string ending;
+};
+
+Worker::Worker(Job job, std::function<const Originals&(const DeviceInfo&)> originals,
+               std::vector<std::string> wrapper)
+    : job_(std::move(job)), originals_(std::move(originals)), wrapper_(std::move(wrapper)) {
+  job_.device.scratch_folder = scratch_.path().string();
+}
+
+Worker::~Worker() = default;
+
+Json Worker::receive() {
+  for (Step step;;) {
+    const bool hung = !server_->channel().ready(step.name.empty() ? idle_time_limit : step.time_limit);
+    const std::optional<std::string> bytes = hung ? std::nullopt : server_->channel().receive();
+    const Json message = bytes ? Json::from_cbor(*bytes, true, false) : Json();
+    if (message.contains("step")) {
+      step = message["step"];
+      continue;
+    }
+    if (message.contains("answer")) {
+      return message["answer"];
+    }
+    const Finished finished = server_->stop();
+    server_.reset();
+    if (message.contains("input_error")) {
+      throw InputError(message["input_error"].get<std::string>());
+    }
+    if (message.contains("error")) {
+      throw Error(message["error"].get<std::string>());
+    }
+    if (message.contains("failed_step")) {
+      step.name = message["failed_step"];
+    }
+    throw Lost{step, hung,
+               message.contains("addresses_taken")
+                   ? "could not get the addresses that the application had"
+                   : finished.ending() + "\n" + last_lines(finished.errors, 5)};
+  }
+}
+
+void Worker::start() {
+  Command command{.words = wrapper_};
+  command.words.insert(command.words.end(), {kernhone_program().string(), "worker"});
+  // A worker that runs kernels on the host is told no secrets.
+  command.inherit_environment = backend_named(job_.backend).confine == nullptr;
+  for (int attempt = 1; !server_; ++attempt) {
+    server_ = std::make_unique<Server>(command);
+    has_originals_ = false;
+    server_->channel().send(pack(job_));
+    try {
+      const Json answer = receive();
+      device_ = answer.at("device").get<DeviceInfo>();
+      answer.at("unprotected").get_to(unprotected_);
+    } catch (const Lost& lost) {
+      if (attempt == start_attempts) {
+        throw Error(fmt::format("the {} worker {}", job_.backend, trim(lost.ending)));
+      }
+    }
+  }
+}
+
+const DeviceInfo& Worker::device() {
+  if (!device_) {
+    start();
+  }
+  return *device_;
+}
+
+// Throws Lost only for the variant's own steps. The original's are left out of the next attempt.
+Json Worker::ask(const Question& question) {
+  for (;;) {
+    start();
+    if (!std::exchange(has_originals_, true)) {
+      server_->channel().send(pack(originals_(*device_)));
+    }
+    server_->channel().send(pack(question));
+    try {
+      return receive();
+    } catch (const Lost& lost) {
+      const bool may_be_variant = lost.step.name.empty() && question.kind != Question::Kind::baseline;
+      if (lost.step.name == variant_step || may_be_variant) {
+        throw;
+      }
+      if (lost.step.name.empty() || !job_.failed_steps.insert(lost.step.name).second) {
+        throw Error(fmt::format("the {} worker {} in {}", job_.backend,
+                                lost.hung ? "hung" : trim(lost.ending),
+                                lost.step.name.empty() ? "its own work" : lost.step.name));
+      }
+    }
+  }
+}
+
+Baseline Worker::baseline(bool timed) { return ask({.kind = Question::Kind::baseline, .timed = timed}); }
+
+Trial Worker::judge(const Question& question) {
+  try {
+    Trial trial = ask(question);
+    // A wild store may also have reached the reference copies.
+    if (trial.outcome == Outcome::fault && device_->measured) {
+      server_.reset();
+    }
+    return trial;
+  } catch (const Lost& lost) {
+    return {.config = question.config,
+            .outcome = lost.hung ? Outcome::hang : Outcome::fault,
+            .detail = lost.hung ? fmt::format("it did not end within {:.0f} s", lost.step.time_limit)
+                                : fmt::format("the process that ran it {}", trim(lost.ending))};
+  }
+}
+
+Survey Worker::survey() {
+  try {
+    return ask({.kind = Question::Kind::survey});
+  } catch (const Lost& lost) {
+    return {.failure = lost.hung ? "it does not end" : std::string(trim(lost.ending))};
+  }
+}
+
+std::optional<std::string> Worker::exercise(const Question& question) {
+  try {
+    ask(question);
+  } catch (const Lost&) {
+    return std::nullopt;
+  }
+  server_->channel().send("");
+  // The stream ends when the wrapper does, and only then has it written its report.
+  server_->channel().ready(30);
+  return std::exchange(server_, nullptr)->stop().errors;
+}
+
+Binary compile(const Compilation& compilation) {
+  const Finished finished = run({.words = {kernhone_program().string(), "worker", "--compile"},
+                                 .input = pack(compilation),
+                                 .time_limit = compile_time_limit});
+  if (finished.ok()) {
+    return unpack(finished.output);
+  }
+  if (finished.signal == 0) {
+    throw Error(std::string(trim(finished.errors)));
+  }
+  return {.log = "the compiler " + finished.ending()};
+}
+
+}  // namespace kernhone
