@@ -51,6 +51,8 @@ std::string header_at(const Unit& unit, clang::SourceLocation location) {
 
 }  // namespace
 
+bool is_maths_function(std::string_view name) { return standard_header(name, false) == "<math.h>"; }
+
 std::vector<const Trace::Inclusion*> inclusions_of(const Unit& unit, clang::FileID file) {
   std::vector<const Trace::Inclusion*> chain;
   for (auto found = unit.trace.inclusions.find(file); found != unit.trace.inclusions.end();
@@ -71,8 +73,8 @@ std::string header_of(const Unit& unit, const clang::NamedDecl& declaration, boo
     return "";
   }
   const bool in_std = declaration.isInStdNamespace();
-  const bool is_maths = declaration.getUnderlyingDecl()->getAsFunction() != nullptr &&
-                        standard_header(name, false) == "<math.h>";
+  const bool is_maths =
+      declaration.getUnderlyingDecl()->getAsFunction() != nullptr && is_maths_function(name);
   if ((is_maths || given_names.contains(name)) && (owner->isTranslationUnit() || (in_std && !qualified))) {
     return "";
   }

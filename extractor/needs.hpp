@@ -30,6 +30,9 @@ Needs needs_of(const Outline& outline, const clang::FunctionDecl& kernel,
 std::string header_of(const Unit& unit, const clang::NamedDecl& declaration, bool qualified);
 std::string header_of(const Unit& unit, const Macro& macro);
 
+// Whether the C library's <math.h> declares it.
+bool is_maths_function(std::string_view name);
+
 // The directives through which a file came in, innermost first, up to the one in the project.
 std::vector<const Trace::Inclusion*> inclusions_of(const Unit& unit, clang::FileID file);
 
