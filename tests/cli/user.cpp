@@ -1,0 +1,45 @@
+#include "tests/cli/user.hpp"
+
+#include "support/json.hpp"
+
+namespace kernhone {
+
+fs::path source_path(const std::string& path) {
+  return fs::absolute(environment_value("KERNHONE_SOURCE_DIR").value_or(KERNHONE_SOURCE_DIR)) / path;
+}
+
+Json User::json_file(const std::string& path) const { return Json::parse(file(path)); }
+
+void User::has_project(const FileTexts& files) {
+  write_files(root(), files);
+  types("git init -q && git add . && git commit -q -m start");
+}
+
+Finished User::types(const std::string& line, int status) const {
+  Command command = shell_command("unset KERNHONE_MODEL KERNHONE_TARGET_GPU MAKEFLAGS; " + line);
+  command.folder = root();
+  command.environment = environment_;
+  command.environment.insert(
+      {{"PATH", kernhone_program().parent_path().string() + ":" + environment_value("PATH").value_or("")},
+       {"XDG_CACHE_HOME", home() / "cache"},
+       {"XDG_CONFIG_HOME", home() / "config"},
+       {"XDG_DATA_HOME", home() / "data"},
+       {"KERNHONE_DEVICE", "emulator"},
+       {"GIT_CONFIG_GLOBAL", "/dev/null"},
+       {"GIT_CONFIG_NOSYSTEM", "1"},
+       {"GIT_AUTHOR_NAME", "Test"},
+       {"GIT_AUTHOR_EMAIL", "test@localhost"},
+       {"GIT_COMMITTER_NAME", "Test"},
+       {"GIT_COMMITTER_EMAIL", "test@localhost"}});
+  Finished finished = run(command);
+  EXPECT_EQ(finished.status, status) << line << "\n" << finished.output << finished.errors;
+  return finished;
+}
+
+std::string User::refused(const std::string& line) const {
+  const Finished finished = types(line, 2);
+  EXPECT_EQ(finished.output, "");
+  return finished.errors;
+}
+
+}  // namespace kernhone
