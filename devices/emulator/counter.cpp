@@ -122,7 +122,7 @@ void Counter::enter_block(const Request& request) {
   block_ = request.point;
   progress_.leaps += request.addresses[0];
   const Work& work = block_->work;
-  const double units = (work.doubles * 4 / gpu_.double_lanes + work.specials / 4) * warp_size;
+  const double units = (work.doubles * 4.0 / gpu_.double_lanes + work.specials / 4) * warp_size;
   issue(request, work.instructions);
   cost_.doubles += request.weight * work.doubles;
   cost_.specials += request.weight * work.specials;

@@ -96,7 +96,8 @@ Operand read_operand(View text, const Operand* first) {
     } else if (is_one_of(word, {"getelementptr", "bitcast", "inttoptr", "ptrtoint", "add", "sub", "xor",
                                 "trunc", "splat"})) {
       const View last = *std::find_if(&words[i], &words.back(), [](View part) { return part[0] == '('; });
-      operand.value = View(word.data(), last.data() + last.size());
+      operand.value = from(before(text, last), word);
+      operand.value += last;
     } else if (word[0] < 'a' || word[0] > 'z' ||
                is_one_of(word, {"null", "undef", "poison", "true", "false", "zeroinitializer"})) {
       operand.value = word;

@@ -30,7 +30,7 @@ Work call_work(const ir::Instruction& call, bool is_double, bool fast_math) {
   }
   const bool library = name.starts_with("@__kernhone_maths_");
   if (library || name.starts_with("@llvm.sqrt")) {
-    const float length = contains(name, "pow") ? 60 : contains(name, "exp") || !library ? 8 : 22;
+    const float length = contains(name, "pow") ? 60.F : contains(name, "exp") || !library ? 8.F : 22.F;
     return is_double ? twice(length * 2) : fast_math ? single(2, 1) : single(length, 1);
   }
   if (name.starts_with("@__kernhone_quick_") || name.starts_with("@llvm.fpto")) {

@@ -39,7 +39,7 @@ class Bench {
 
   template <class... Arguments>
   Launch launch(std::size_t entry, Geometry geometry, const Arguments&... arguments) const {
-    const auto bytes_of = [](const auto& value) {
+    [[maybe_unused]] const auto bytes_of = [](const auto& value) {
       Bytes bytes(sizeof value);
       std::memcpy(bytes.data(), &value, sizeof value);
       return bytes;
