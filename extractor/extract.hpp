@@ -15,7 +15,8 @@ struct Extraction {
 };
 
 // The kernels that these commands compile, merged across translation units. `names` holds the unqualified
-// names that are wanted, or nothing for all. A kernel's id does not depend on `names`.
+// names that are wanted, or nothing for all. A kernel's id does not depend on `names`,
+// but its launches' facts come only from the files that mention one of them.
 Extraction extract_kernels(const fs::path& root, const std::vector<CompileCommand>& commands,
                            const std::vector<std::string>& names = {});
 

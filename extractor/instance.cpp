@@ -97,13 +97,6 @@ class TypeTable {
   std::map<const void*, TypeId> ids_;
 };
 
-std::string global_name(const clang::NamedDecl& declaration) {
-  std::string name;
-  llvm::raw_string_ostream out(name);
-  declaration.getNameForDiagnostic(out, global_policy(declaration.getASTContext()), true);
-  return name;
-}
-
 std::string argument_text(const clang::TemplateArgument& argument, const clang::ASTContext& context) {
   if (argument.getKind() == clang::TemplateArgument::Pack) {
     std::vector<std::string> parts;
@@ -148,6 +141,13 @@ class LocalTypeFinder : public clang::ConstDynamicRecursiveASTVisitor {
 };
 
 }  // namespace
+
+std::string global_name(const clang::NamedDecl& declaration) {
+  std::string name;
+  llvm::raw_string_ostream out(name);
+  declaration.getNameForDiagnostic(out, global_policy(declaration.getASTContext()), true);
+  return name;
+}
 
 clang::PrintingPolicy global_policy(const clang::ASTContext& context) {
   clang::PrintingPolicy policy = context.getPrintingPolicy();

@@ -16,6 +16,7 @@ std::string signature_of(const clang::FunctionDecl& instance);
 Instance describe_instance(const clang::FunctionDecl& instance, const Reach& reach);
 
 // Types and names are printed so as to be valid at global scope.
+std::string global_name(const clang::NamedDecl& declaration);
 clang::PrintingPolicy global_policy(const clang::ASTContext& context);
 
 }  // namespace kernhone

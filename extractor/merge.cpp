@@ -7,6 +7,7 @@
 #include <functional>
 #include <tuple>
 
+#include "extractor/facts.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
 
@@ -54,7 +55,7 @@ bool is_launch_of(const FoundLaunch& launch, const FoundKernel& found) {
   return !found.kernel.internal && instance_index(found.kernel, launch.signature) >= 0;
 }
 
-void add_launches(FoundKernel& found, const std::vector<Summary>& summaries) {
+void add_launches(FoundKernel& found, const std::vector<Summary>& summaries, const FactsBySite& facts) {
   struct Seen {
     LaunchSite site;
     std::set<std::string> signatures;
@@ -74,6 +75,7 @@ void add_launches(FoundKernel& found, const std::vector<Summary>& summaries) {
     seen.signatures.erase("");
     seen.site.instance =
         seen.signatures.size() == 1 ? instance_index(found.kernel, *seen.signatures.begin()) : -1;
+    seen.site.facts = facts_at(facts, found.kernel, seen.site);
     found.kernel.launches.push_back(std::move(seen.site));
   }
 }
@@ -133,7 +135,9 @@ Extraction merge(const std::vector<Summary>& summaries) {
   std::vector<FoundKernel> kernels;
   std::map<std::string, std::size_t> by_key;
   std::map<std::string, std::set<std::string>> reached_by;
+  std::vector<const LoweredCode*> host_code;
   for (const Summary& summary : summaries) {
+    host_code.push_back(&summary.host_code);
     warnings.insert(warnings.end(), summary.warnings.begin(), summary.warnings.end());
     for (const FoundKernel& found : summary.kernels) {
       if (const auto [entry, is_new] = by_key.try_emplace(found.keys.front(), kernels.size()); is_new) {
@@ -149,9 +153,10 @@ Extraction merge(const std::vector<Summary>& summaries) {
   std::ranges::stable_sort(
       kernels, {}, [](const FoundKernel& found) { return std::tie(found.kernel.file, found.kernel.line); });
   assign_ids(kernels);
+  const FactsBySite facts = find_launch_facts(host_code);
   Extraction extraction;
   for (FoundKernel& found : kernels) {
-    add_launches(found, summaries);
+    add_launches(found, summaries, facts);
     for (std::size_t i = 0; i < found.keys.size(); ++i) {
       const std::set<std::string>& users = reached_by[found.keys[i]];
       found.kernel.functions[i].shared = users.size() > users.count(found.keys.front());

@@ -137,7 +137,7 @@ class NeedsFinder : public ReferenceVisitor {
         function.getDeclaredReturnType()->getContainedAutoType() != nullptr) {
       return false;
     }
-    Span span = unit_.span_of(body->getSourceRange());
+    FileSpan span = unit_.span_of(body->getSourceRange());
     const FileText& text = outline_.text(span.file);
     span.bytes.begin = text.end_before(span.bytes.begin);
     if (const auto* constructor = dyn_cast<clang::CXXConstructorDecl>(&function)) {
@@ -158,12 +158,12 @@ class NeedsFinder : public ReferenceVisitor {
     item_ = &item;
     TraverseDecl(item.declaration);
     item_ = nullptr;
-    const Span whole = outline_.whole(item);
+    const FileSpan whole = outline_.whole(item);
     keep(outline_.items_over(whole));
     std::vector<Edit>& edits = needs_.items[&item];
-    const auto is_kept = [&](const Span& span) {
+    const auto is_kept = [&](const FileSpan& span) {
       return whole.holds(span) && std::ranges::none_of(edits, [&](const Edit& edit) {
-               return Span{whole.file, edit.range}.holds(span);
+               return FileSpan{whole.file, edit.range}.holds(span);
              });
     };
     if (const auto uses = unit_.trace.macro_uses.find(whole.file); uses != unit_.trace.macro_uses.end()) {
@@ -174,13 +174,13 @@ class NeedsFinder : public ReferenceVisitor {
         }
       }
     }
-    const std::vector<Span> unparsed = unparsed_parts(whole);
+    const std::vector<FileSpan> unparsed = unparsed_parts(whole);
     for (const Token& token : outline_.text(whole.file).tokens_in(whole.bytes)) {
-      const Span span{whole.file, token.range};
+      const FileSpan span{whole.file, token.range};
       if (is_kept(span)) {
         const auto at = unit_.sources.getComposedLoc(whole.file, static_cast<unsigned>(token.range.begin));
         const bool by_name =
-            std::ranges::any_of(unparsed, [&](const Span& part) { return part.holds(span); });
+            std::ranges::any_of(unparsed, [&](const FileSpan& part) { return part.holds(span); });
         keep_names(token.text, at, by_name);
         if (directive_name(token) == "include") {
           write_out_inclusion(at, token.range, edits);
@@ -190,7 +190,7 @@ class NeedsFinder : public ReferenceVisitor {
   }
 
   // Where the AST says nothing of what is used: other branches of an #if, and all of an item with an error.
-  std::vector<Span> unparsed_parts(const Span& whole) {
+  std::vector<FileSpan> unparsed_parts(const FileSpan& whole) {
     for (const Trace::Complaint& error : unit_.trace.errors) {
       if (error.at.isValid() && whole.holds(unit_.span_of(error.at))) {
         for (const std::string& header : unit_.trace.missing_headers) {
@@ -201,7 +201,7 @@ class NeedsFinder : public ReferenceVisitor {
         return {whole};
       }
     }
-    std::vector<Span> parts;
+    std::vector<FileSpan> parts;
     for (const clang::SourceRange& skipped : unit_.trace.skipped) {
       if (unit_.sources.getFileID(skipped.getBegin()) == whole.file) {
         parts.push_back(unit_.span_of(skipped));

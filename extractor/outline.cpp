@@ -37,7 +37,7 @@ Outline::Outline(const Unit& unit) : unit_(unit) {
 }
 
 void Outline::pass(clang::SourceLocation location) {
-  const Span span = unit_.span_of(location);
+  const FileSpan span = unit_.span_of(location);
   floors_[span.file] = std::max(floors_[span.file], span.bytes.end);
 }
 
@@ -63,7 +63,7 @@ void Outline::add_children(const clang::DeclContext& context, std::vector<std::s
 }
 
 void Outline::add_item(const clang::Decl& declaration, const std::vector<std::string>& scopes) {
-  const Span parsed = unit_.span_of(declaration.getSourceRange());
+  const FileSpan parsed = unit_.span_of(declaration.getSourceRange());
   if (parsed.file.isInvalid()) {
     return;
   }
@@ -82,7 +82,7 @@ void Outline::add_item(const clang::Decl& declaration, const std::vector<std::st
   }
 }
 
-std::vector<const Item*> Outline::items_over(const Span& span) const {
+std::vector<const Item*> Outline::items_over(const FileSpan& span) const {
   std::vector<const Item*> found;
   if (const auto file = by_file_.find(span.file); file != by_file_.end()) {
     for (const std::size_t index : file->second) {
@@ -97,7 +97,7 @@ std::vector<const Item*> Outline::items_over(const Span& span) const {
 
 std::vector<const Item*> Outline::items_at(clang::SourceLocation location) const {
   while (location.isValid()) {
-    const Span span = unit_.span_of(location);
+    const FileSpan span = unit_.span_of(location);
     if (auto found = items_over(span); !found.empty()) {
       return found;
     }
@@ -118,7 +118,7 @@ const FileText& Outline::text(clang::FileID file) const {
   return texts_.try_emplace(file, unit_.bytes_of(file)).first->second;
 }
 
-Span Outline::whole(const Item& item) const {
+FileSpan Outline::whole(const Item& item) const {
   const FileText& file = text(item.parsed.file);
   TextRange bytes = item.parsed.bytes;
   bytes.begin = file.declaration_start(bytes.begin, item.floor);
@@ -135,12 +135,12 @@ Span Outline::whole(const Item& item) const {
   return {item.parsed.file, file.balanced(bytes)};
 }
 
-Span Outline::whole(const clang::FunctionDecl& function) const {
+FileSpan Outline::whole(const clang::FunctionDecl& function) const {
   for (const Item* item : items_at(function.getLocation())) {
     if (&declared_by(*item) != &function) {
       continue;
     }
-    Span span = whole(*item);
+    FileSpan span = whole(*item);
     const auto tokens = text(span.file).tokens_in(span.bytes);
     if (tokens.size() > 2 && tokens[0].text == "extern" && tokens[1].kind == Token::Kind::literal) {
       span.bytes.begin = tokens[2].range.begin;

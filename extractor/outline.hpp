@@ -11,7 +11,7 @@ namespace kernhone {
 struct Item {
   const clang::Decl* declaration = nullptr;
   // As the AST has it. Declarations that share a statement or a macro use overlap.
-  Span parsed;
+  FileSpan parsed;
   // Where whatever comes before it in its file ends.
   std::size_t floor = 0;
   // What opens each scope around it, outermost first: "namespace a {", "extern \"C\" {".
@@ -26,16 +26,16 @@ class Outline {
   const Unit& unit() const { return unit_; }
   // In the order of the translation unit.
   const std::vector<Item>& items() const { return items_; }
-  std::vector<const Item*> items_over(const Span& span) const;
+  std::vector<const Item*> items_over(const FileSpan& span) const;
   // Those that hold the location, or the #include through which it came.
   std::vector<const Item*> items_at(clang::SourceLocation location) const;
   std::vector<const Item*> items_named(const std::string& name) const;
 
   const FileText& text(clang::FileID file) const;
   // From its first token to its semicolon or closing brace.
-  Span whole(const Item& item) const;
+  FileSpan whole(const Item& item) const;
   // The same for a function, but without an `extern "C"` in front.
-  Span whole(const clang::FunctionDecl& function) const;
+  FileSpan whole(const clang::FunctionDecl& function) const;
 
  private:
   void add_children(const clang::DeclContext& context, std::vector<std::string>& scopes);

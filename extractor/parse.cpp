@@ -277,7 +277,7 @@ void parse(const ParseJob& job, const std::function<void(const Unit&)>& use) {
 
 bool Unit::in_project(SourceLocation location) const { return is_project_location(sources, location); }
 
-Span Unit::span_of(clang::SourceRange range) const {
+FileSpan Unit::span_of(clang::SourceRange range) const {
   const auto [file, begin] = sources.getDecomposedExpansionLoc(range.getBegin());
   const clang::CharSourceRange last =
       sources.getExpansionRange(range.getEnd().isValid() ? range.getEnd() : range.getBegin());
@@ -293,9 +293,11 @@ Span Unit::span_of(clang::SourceRange range) const {
 
 std::string_view Unit::bytes_of(clang::FileID file) const { return sources.getBufferData(file); }
 
-std::string Unit::text_of(const Span& span) const { return clean_text(span.bytes.in(bytes_of(span.file))); }
+std::string Unit::text_of(const FileSpan& span) const {
+  return clean_text(span.bytes.in(bytes_of(span.file)));
+}
 
-SourceRange Unit::place_of(const Span& span) const {
+SourceRange Unit::place_of(const FileSpan& span) const {
   const auto entry = sources.getFileEntryRefForID(span.file);
   const fs::path path = entry ? sources.getFileManager().getCanonicalName(*entry).str() : "";
   return {path.lexically_relative(root).string(), span.bytes,

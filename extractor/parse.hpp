@@ -8,11 +8,11 @@
 namespace kernhone {
 
 // Bytes of one inclusion of a file.
-struct Span {
+struct FileSpan {
   clang::FileID file;
   TextRange bytes;
 
-  bool holds(const Span& other) const {
+  bool holds(const FileSpan& other) const {
     return file == other.file && bytes.begin <= other.bytes.begin && other.bytes.end <= bytes.end;
   }
 };
@@ -66,12 +66,12 @@ struct Unit {
   // Whether it is in a file that is no system header. Such a file may lie outside the root.
   bool in_project(clang::SourceLocation location) const;
   // Of the tokens from the range's first to its last, widened to whole macro uses.
-  Span span_of(clang::SourceRange range) const;
+  FileSpan span_of(clang::SourceRange range) const;
   std::string_view bytes_of(clang::FileID file) const;
   // With LF line ends.
-  std::string text_of(const Span& span) const;
+  std::string text_of(const FileSpan& span) const;
   // The file is relative to the root, and starts with ".." if it lies outside.
-  SourceRange place_of(const Span& span) const;
+  SourceRange place_of(const FileSpan& span) const;
   // The same for one declaration from whichever translation unit it is seen.
   std::string key_of(const clang::NamedDecl& declaration) const;
 };

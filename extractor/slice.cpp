@@ -11,7 +11,7 @@ using llvm::dyn_cast;
 // A stretch of a project's file, or a directive made here, on its way into the source.
 struct Piece {
   clang::SourceLocation at;
-  Span span;
+  FileSpan span;
   std::vector<Edit> edits;
   // Null for a directive, which may stand in any scope.
   const std::vector<std::string>* scopes = nullptr;
@@ -47,7 +47,7 @@ class SourceWriter {
 
   const std::string& source() const { return source_; }
 
-  TextRange range_of(const Span& span) const {
+  TextRange range_of(const FileSpan& span) const {
     for (const Piece& piece : pieces_) {
       if (piece.made.empty() && piece.span.holds(span)) {
         return {piece.offset + text_of(piece, span.bytes.begin).size(),
@@ -58,13 +58,13 @@ class SourceWriter {
   }
 
  private:
-  Piece piece_of(const Span& span) const {
+  Piece piece_of(const FileSpan& span) const {
     const TextRange bytes = outline_.text(span.file).with_comments(span.bytes);
     return {unit_.sources.getComposedLoc(span.file, static_cast<unsigned>(bytes.begin)), {span.file, bytes}};
   }
 
   Piece directive_at(clang::SourceLocation location) const {
-    const Span span = unit_.span_of(location);
+    const FileSpan span = unit_.span_of(location);
     const auto tokens = outline_.text(span.file).tokens_in(span.bytes);
     return piece_of({span.file, tokens.empty() ? span.bytes : tokens.front().range});
   }
@@ -264,7 +264,7 @@ Slice slice_of(const Outline& outline, const clang::FunctionDecl& kernel, const 
   const SourceWriter writer(outline, needs);
   Slice slice{.source = writer.source()};
   const auto add_function = [&](const clang::FunctionDecl& function) {
-    const Span span = outline.whole(function);
+    const FileSpan span = outline.whole(function);
     const TextRange extracted = writer.range_of(span);
     const SourceRange place = unit.place_of(span);
     const bool editable = function.getBody() != nullptr && function.getBody()->getBeginLoc().isFileID() &&

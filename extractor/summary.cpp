@@ -3,6 +3,7 @@
 #include "extractor/body.hpp"
 #include "extractor/instance.hpp"
 #include "extractor/launches.hpp"
+#include "extractor/lower.hpp"
 #include "extractor/slice.hpp"
 #include "support/text.hpp"
 
@@ -131,8 +132,8 @@ void warn_of_errors(const Unit& unit, Summary& summary) {
   const auto own =
       std::ranges::find_if(errors, [&](const Trace::Complaint& error) { return unit.in_project(error.at); });
   const Trace::Complaint& first = own != errors.end() ? *own : errors.front();
-  const SourceRange place =
-      unit.place_of(own != errors.end() ? unit.span_of(first.at) : Span{unit.sources.getMainFileID(), {}});
+  const SourceRange place = unit.place_of(own != errors.end() ? unit.span_of(first.at)
+                                                              : FileSpan{unit.sources.getMainFileID(), {}});
   const auto& missing = unit.trace.missing_headers;
   summary.warnings.push_back(fmt::format(
       "{}:{}: Clang could not parse all of this file ({}, the first: {})\n  {}", place.file, place.line,
@@ -165,6 +166,7 @@ Summary summarise(const fs::path& root, const CompileCommand& command,
         add_kernel(outline, *kernel, summary);
       }
     }
+    summary.host_code = lower_host_code(outline);
     summary.launches = find_launches(outline);
     std::erase_if(summary.launches, [&](const FoundLaunch& launch) { return !is_wanted(launch.name); });
   });

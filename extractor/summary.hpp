@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "extractor/host_code.hpp"
 #include "kernel/kernel.hpp"
 #include "support/files.hpp"
 
@@ -33,6 +34,7 @@ struct Summary {
   std::vector<FoundLaunch> launches;
   // The keys of the kernels that reach each function, whether they are wanted or not.
   std::map<std::string, std::set<std::string>> reached_by;
+  LoweredCode host_code;
   std::vector<std::string> warnings;
 };
 

@@ -73,8 +73,14 @@ cudaError_t cudaDeviceSynchronize();
 cudaError_t cudaThreadSynchronize();
 cudaError_t cudaFree(void*);
 cudaError_t cudaMemcpy(void*, const void*, size_t, cudaMemcpyKind);
+cudaError_t cudaMemcpyAsync(void*, const void*, size_t, cudaMemcpyKind, cudaStream_t = 0);
 cudaError_t cudaMemset(void*, int, size_t);
 
+template <class T>
+cudaError_t cudaMemcpyToSymbol(const T&, const void*, size_t, size_t = 0, cudaMemcpyKind = cudaMemcpyDefault);
+template <class T>
+cudaError_t cudaMemcpyToSymbolAsync(const T&, const void*, size_t, size_t = 0,
+                                    cudaMemcpyKind = cudaMemcpyDefault, cudaStream_t = 0);
 template <class T>
 cudaError_t cudaMalloc(T**, size_t);
 template <class T>
@@ -87,7 +93,7 @@ template <class T>
 cudaError_t cudaMallocManaged(T**, size_t, unsigned = 1);
 
 // clang-format off
-#define KERNHONE_ANY(name) template <class... Arguments> cudaError_t name(Arguments&&...);
+#define KERNHONE_ANY(name) template <class... Arguments> cudaError_t name(Arguments...);
 KERNHONE_ANY(cudaDeviceGetAttribute) KERNHONE_ANY(cudaDeviceReset) KERNHONE_ANY(cudaDeviceSetCacheConfig)
 KERNHONE_ANY(cudaDeviceSetLimit) KERNHONE_ANY(cudaDriverGetVersion) KERNHONE_ANY(cudaRuntimeGetVersion)
 KERNHONE_ANY(cudaEventCreate) KERNHONE_ANY(cudaEventCreateWithFlags) KERNHONE_ANY(cudaEventDestroy)
@@ -100,8 +106,8 @@ KERNHONE_ANY(cudaGraphInstantiate) KERNHONE_ANY(cudaGraphLaunch) KERNHONE_ANY(cu
 KERNHONE_ANY(cudaHostRegister) KERNHONE_ANY(cudaHostUnregister) KERNHONE_ANY(cudaLaunchCooperativeKernel)
 KERNHONE_ANY(cudaLaunchKernel) KERNHONE_ANY(cudaLaunchKernelEx) KERNHONE_ANY(cudaMallocPitch)
 KERNHONE_ANY(cudaMemGetInfo) KERNHONE_ANY(cudaMemPrefetchAsync) KERNHONE_ANY(cudaMemcpy2D)
-KERNHONE_ANY(cudaMemcpyAsync) KERNHONE_ANY(cudaMemcpyFromSymbol) KERNHONE_ANY(cudaMemcpyFromSymbolAsync)
-KERNHONE_ANY(cudaMemcpyToSymbol) KERNHONE_ANY(cudaMemcpyToSymbolAsync) KERNHONE_ANY(cudaMemsetAsync)
+KERNHONE_ANY(cudaMemcpyFromSymbol) KERNHONE_ANY(cudaMemcpyFromSymbolAsync)
+KERNHONE_ANY(cudaMemsetAsync)
 KERNHONE_ANY(cudaOccupancyMaxActiveBlocksPerMultiprocessor) KERNHONE_ANY(cudaOccupancyMaxPotentialBlockSize)
 KERNHONE_ANY(cudaProfilerStart) KERNHONE_ANY(cudaProfilerStop) KERNHONE_ANY(cudaSetDevice)
 KERNHONE_ANY(cudaSetDeviceFlags) KERNHONE_ANY(cudaStreamBeginCapture) KERNHONE_ANY(cudaStreamCreate)
