@@ -7,11 +7,11 @@
 namespace kernhone::rewrites {
 namespace {
 
-// The atom that is bounded first: a quotient, or else the innermost loop's counter.
-std::string innermost_atom(const Analysis& analysis, const Polynomial& value) {
+// The atom that is bounded first: a compound one, or else the innermost loop's counter.
+std::string innermost_atom(const Polynomial& value) {
   std::string innermost;
   for (const std::string& name : value.atoms()) {
-    if (contains(name, "#") && (!name.starts_with("#") || analysis.flow.divisions.contains(name))) {
+    if (contains(name, "#") && !name.starts_with("#")) {
       return name;
     }
     innermost = name.starts_with("#") ? name : innermost;
@@ -30,24 +30,45 @@ Guards sign_guards(const Analysis& analysis, const Polynomial& factor) {
   return guards;
 }
 
-std::optional<Bound> division_bound(const Analysis& analysis, const Flow::Division& division,
+bool never_negative(const Analysis& analysis, const Polynomial& value, const Facts& facts) {
+  const auto least = bound(analysis, value, facts, -1);
+  return least && least->guards.empty() && least->value.constant().value_or(-1) >= 0;
+}
+
+// Limits of an operation's value on one side. They may still hold atoms that are not uniform.
+std::vector<Bound> operation_bounds(const Analysis& analysis, const Flow::Operation& operation,
                                     const Facts& facts, int side) {
-  if (!division.divisor.uniform() || !implies(facts, division.dividend)) {
-    return std::nullopt;
+  const auto& [left, right, op] = operation;
+  if (op == (side > 0 ? "min" : "max")) {
+    return {{left}, {right}};
   }
-  std::optional<Bound> result = Bound{side < 0 ? 0 : division.divisor - 1};
-  if (side > 0 && division.op == "/") {
-    result = bound(analysis, division.dividend, facts, side);
-    if (!result) {
-      return std::nullopt;
+  const auto first = bound(analysis, left, facts, side);
+  if (op == "min" || op == "max") {
+    const auto second = bound(analysis, right, facts, side);
+    if (!first || !second) {
+      return {};
     }
-    result->value =
-        Polynomial::atom("(" + result->value.operand_text() + " / " + division.divisor.operand_text() + ")");
+    const std::vector<Polynomial> both = extremes({first->value, second->value}, side);
+    Bound outer{both.size() == 1 ? both[0] : Polynomial::atom(extreme_text(both, side)), first->guards};
+    add_guards(outer.guards, second->guards);
+    return {outer};
   }
-  if (division.divisor.constant().value_or(0) <= 0) {
-    result->guards.push_back(fact_text(division.divisor - 1));
+  const bool divides = side > 0 && op == "/";
+  if (!right.uniform() || !never_negative(analysis, left, facts) || (divides && !first)) {
+    return {};
   }
-  return result;
+  Bound limit = divides ? *first : Bound{side < 0 ? 0 : right - 1};
+  if (divides) {
+    // The last of `rows * width` elements is in row `rows - 1`.
+    const auto parts = right.terms().size() == 1 ? (limit.value + 1).divided(right)
+                                                 : std::pair<Polynomial, Polynomial>(0, 1);
+    limit.value =
+        parts.second == 0
+            ? parts.first - 1
+            : Polynomial::atom("(" + limit.value.operand_text() + " / " + right.operand_text() + ")");
+  }
+  add_guards(limit.guards, right.constant().value_or(0) > 0 ? Guards{} : Guards{fact_text(right - 1)});
+  return {limit};
 }
 
 // Each is beyond `value` on that side, and free of `name`.
@@ -60,15 +81,15 @@ std::vector<Bound> eliminations(const Analysis& analysis, const Polynomial& valu
   const int direction = side * factor.sign();
   const Guards signs = sign_guards(analysis, factor);
   std::vector<Bound> found;
-  if (analysis.flow.divisions.contains(name)) {
-    if (auto limit = division_bound(analysis, analysis.flow.divisions.at(name), facts, direction)) {
-      add_guards(limit->guards, signs);
-      found.push_back({rest + factor * limit->value, limit->guards});
+  if (analysis.flow.operations.contains(name)) {
+    for (Bound& limit : operation_bounds(analysis, analysis.flow.operations.at(name), facts, direction)) {
+      add_guards(limit.guards, signs);
+      found.push_back({rest + factor * limit.value, limit.guards});
     }
   }
   for (const Polynomial& fact : facts) {
     const auto [own, others] = fact.divided(Polynomial::atom(name));
-    const std::string next = innermost_atom(analysis, others);
+    const std::string next = innermost_atom(others);
     if (!next.empty() && (!next.starts_with("#") || (name.starts_with("#") && next >= name))) {
       continue;
     }
@@ -126,7 +147,7 @@ std::optional<std::int64_t> Analysis::trips(const Loop& loop) const {
 }
 
 std::optional<Bound> bound(const Analysis& analysis, const Polynomial& value, const Facts& facts, int side) {
-  const std::string name = innermost_atom(analysis, value);
+  const std::string name = innermost_atom(value);
   if (name.empty()) {
     return Bound{value};
   }

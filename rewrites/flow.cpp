@@ -338,7 +338,7 @@ class Tracer {
     const std::string name =
         "(" + a.number.operand_text() + " " + (divides ? "" : "#") + op + " " + b.number.operand_text() + ")";
     if (divides) {
-      flow_.divisions[name] = {a.number, b.number, op};
+      flow_.operations[name] = {a.number, b.number, op};
     }
     return {Polynomial::atom(name)};
   }
@@ -355,8 +355,10 @@ class Tracer {
     }
     flow_.effect = std::max(flow_.effect, node.effect);
     if ((node.text == "min" || node.text == "max") && arguments.size() == 2 && is_integer(node.type.kind)) {
-      return {Polynomial::atom(node.text + "(" + arguments[0].number.text() + ", " +
-                               arguments[1].number.text() + ")")};
+      const std::string name =
+          node.text + "(" + arguments[0].number.text() + ", " + arguments[1].number.text() + ")";
+      flow_.operations[name] = {arguments[0].number, arguments[1].number, node.text};
+      return {Polynomial::atom(name)};
     }
     return unknown();
   }

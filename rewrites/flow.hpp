@@ -84,13 +84,14 @@ struct Flow {
   std::map<const Node*, Polynomial> values;
   // For the tests that say neither more nor less than some facts.
   std::map<Test, Facts> meanings;
-  // For a quotient's or remainder's atom: the dividend, the divisor, and "/" or "%".
-  struct Division {
-    Polynomial dividend;
-    Polynomial divisor;
+  // What an atom such as "(i / n)" or "min(i, n)" was made of.
+  struct Operation {
+    Polynomial left;
+    Polynomial right;
+    // "/", "%", "min" or "max".
     std::string op;
   };
-  std::map<std::string, Division> divisions;
+  std::map<std::string, Operation> operations;
   // The most that calls and unknown code do. Beyond `none`, `accesses` is not the whole story.
   Node::Effect effect = Node::Effect::none;
 
