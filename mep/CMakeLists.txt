@@ -1,4 +1,5 @@
-kernhone_library(mep SOURCES folder.cpp standalone.cpp USES replay)
+kernhone_library(mep SOURCES folder.cpp hints.cpp launch_sketch.cpp standalone.cpp synthesis.cpp USES replay)
+target_include_directories(kernhone_mep SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
 
 # An MEP is built from these, so they may use nothing but the standard library and cuda.h.
 kernhone_embed(kernhone_mep harness_files

@@ -1,0 +1,1 @@
+kernhone_test(mep SOURCES synthesis_test.cpp USES mep extractor)

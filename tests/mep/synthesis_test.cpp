@@ -1,0 +1,136 @@
+#include "mep/synthesis.hpp"
+
+#include <gmock/gmock.h>
+
+#include "replay/lanes.hpp"
+#include "support/text.hpp"
+#include "tests/extractor/fixture.hpp"
+
+namespace kernhone {
+namespace {
+
+using testing::AllOf;
+using testing::Each;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::StartsWith;
+using testing::ThrowsMessage;
+
+constexpr const char* gather = R"(struct Shape { int rows; float scale; };
+__constant__ int halo;
+__global__ void k(Shape shape, const int* offsets, const float* x, float* y) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < shape.rows) for (int j = offsets[i]; j < offsets[i + 1]; ++j) y[i] += shape.scale * x[j + halo];
+})";
+
+const Kernel& unlaunched() {
+  static const Kernel kernel = kernel_from(gather);
+  return kernel;
+}
+
+class Synthesise : public testing::Test {
+ protected:
+  // By default the survey sees the first 100 bytes of each allocation touched.
+  Synthesis of(const Kernel& kernel, const std::string& hints = "", Surveyor surveyor = {}) {
+    surveyor = surveyor ? surveyor : [](const Workload& workload) {
+      return Survey{.seconds = 1e-3, .touched = {workload.allocations.size(), {0, 100}}};
+    };
+    return synthesise(kernel, parse_hints(hints, "hints", kernel), folder_.path(), surveyor);
+  }
+
+  template <class T>
+  std::vector<T> data(const Allocation& allocation) const {
+    const std::string bytes = read_file(folder_.path() / allocation.before);
+    std::vector<T> values(bytes.size() / sizeof(T));
+    std::memcpy(values.data(), bytes.data(), bytes.size());
+    return values;
+  }
+
+  TempFolder folder_;
+};
+
+TEST_F(Synthesise, TakesSizesAliasesAndLoopsFromTheSource) {
+  const Synthesis made = of(kernel_from(R"(__global__ void k(int t, double (*a)[4], double* b, float* none) {}
+int main() { double* p; cudaMalloc(&p, 640); for (int t = 0; t < 30; ++t) k<<<29 - t, dim3(8, 2)>>>(t, (double(*)[4])p, p, nullptr); })"));
+  // The last launch has an empty grid.
+  ASSERT_EQ(made.workloads.size(), 2U);
+  const Workload& middle = made.workloads[1];
+  EXPECT_EQ(middle.geometry, (Geometry{{14}, {8, 2}}));
+  EXPECT_EQ(load<int>(middle.arguments.data()), 15);
+  EXPECT_DOUBLE_EQ(middle.launches, 10);
+  EXPECT_DOUBLE_EQ(middle.seconds, 1e-3);
+  ASSERT_EQ(middle.allocations.size(), 1U);
+  EXPECT_EQ(middle.pointers.size(), 2U);
+  EXPECT_EQ(middle.allocations[0].regions.at(0).count, 80U);
+  EXPECT_EQ(middle.allocations[0].before, made.workloads[0].allocations[0].before);
+  EXPECT_THAT(data<double>(middle.allocations[0]), Each(AllOf(testing::Ge(0.5), testing::Lt(1.5))));
+}
+
+TEST_F(Synthesise, GivesAStanzaThatWorksOnceFilledIn) {
+  const Synthesis made = of(unlaunched());
+  EXPECT_THAT(made.workloads, IsEmpty());
+  EXPECT_THAT(made.unknown, ElementsAre("grid", "block", "shape.rows"));
+  EXPECT_THAT(made.stanza,
+              StartsWith("[kernel.\"k\".workload]\ngrid = ?\nblock = ?\nshape.rows = ?\n# offsets"));
+  write_file(folder_.path() / "kernhone.toml",
+             "\xEF\xBB\xBF" + replace_all(replace_all(made.stanza, "?", "8"), "\n", "\r\n"));
+  EXPECT_EQ(hints_in_file(folder_.path() / "kernhone.toml", unlaunched()).arguments.at("shape.rows").integer,
+            8);
+  EXPECT_EQ(of(unlaunched(), replace_all(made.stanza, "?", "8")).workloads.size(), 1U);
+}
+
+TEST_F(Synthesise, FindsExtentsThatDependOnOtherBuffers) {
+  const auto as_the_kernel_runs = [&](const Workload& workload) {
+    const Allocation& offsets = workload.allocations[0];
+    const std::size_t end = offsets.before.empty() ? 0 : data<int>(offsets).at(4);
+    return Survey{.touched = {{0, 20}, {0, end == 0 ? 0 : (end + 3) * 4}, {0, end == 0 ? 0U : 16U}, {0, 4}}};
+  };
+  const Synthesis made =
+      of(unlaunched(),
+         "grid = 1\nblock = 32\nshape.rows = 4\nhalo = 3\noffsets = { values = [0, 40], ascending = true }",
+         as_the_kernel_runs);
+  ASSERT_EQ(made.workloads.size(), 1U) << made.obstacle;
+  const std::vector<Allocation>& allocations = made.workloads[0].allocations;
+  EXPECT_THAT(data<int>(allocations.at(0)), ElementsAre(0, 10, 20, 30, 40));
+  EXPECT_EQ(allocations.at(1).size, 43 * sizeof(float));
+  EXPECT_THAT(data<int>(allocations.at(3)), ElementsAre(3));
+}
+
+TEST_F(Synthesise, KeepsUnknownIntegersValidAsIndices) {
+  const Synthesis made =
+      of(unlaunched(), "grid = 1\nblock = 1\nshape.rows = 9\noffsets.count = 4\nx.count = 4\ny.count = 9");
+  EXPECT_THAT(data<int>(made.workloads.at(0).allocations[0]), testing::UnorderedElementsAre(0, 1, 2, 3));
+}
+
+TEST_F(Synthesise, SaysWhatIsInTheWay) {
+  const std::string launch = "grid = 1\nblock = 1\nshape.rows = 9\n";
+  EXPECT_THAT(of(unlaunched(), launch + "x.count = 4000000000").obstacle, HasSubstr("limit is 1.0"));
+  const Synthesis failed = of(unlaunched(), launch + "y.count = 9",
+                              [](const Workload&) { return Survey{.failure = "out of bounds"}; });
+  EXPECT_THAT(failed.obstacle, HasSubstr("out of bounds"));
+  EXPECT_THAT(failed.unknown, ElementsAre("offsets", "x"));
+  const Synthesis nested = of(kernel_from("__global__ void k(float** rows) {}"));
+  EXPECT_THAT(nested.obstacle, HasSubstr("`rows` holds pointers"));
+  EXPECT_EQ(nested.stanza, "");
+}
+
+TEST(Hints, NameTheKeyAndTheFix) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"\nshape.row = 1", "hints:2: `shape.row` is no parameter"},
+      {"grid = ?", "in place of each `?`"},
+      {"grid = 0", "`grid` is not a whole number"},
+      {"block = [64, 64]", "more than 1024"},
+      {"shape.rows = 3000000000", "to 2147483647"},
+      {"shape.scale = 'x'", "not a number"},
+      {"x = 5", "count = 1024"},
+      {"x = { size = 5 }", "`x.size`"},
+      {"offsets.values = [5, 1]", "least and a greatest"}};
+  for (const auto& bad : cases) {
+    EXPECT_THAT([&] { parse_hints(bad.first, "hints", unlaunched()); },
+                ThrowsMessage<InputError>(HasSubstr(bad.second)));
+  }
+}
+
+}  // namespace
+}  // namespace kernhone
