@@ -2,16 +2,16 @@ include(clang.cmake)
 
 # These include Clang's AST. Optimising them costs minutes of the build and saves little of a parse.
 add_library(kernhone_extractor_ast OBJECT
-  body.cpp directives.cpp headers.cpp instance.cpp launches.cpp lower.cpp needs.cpp outline.cpp parse.cpp
-  reach.cpp slice.cpp summary.cpp usage.cpp use_finder.cpp)
+  body.cpp directives.cpp headers.cpp instance.cpp launches.cpp lower.cpp lower_library.cpp needs.cpp
+  outline.cpp parse.cpp reach.cpp slice.cpp summary.cpp usage.cpp use_finder.cpp)
 kernhone_options(kernhone_extractor_ast)
 target_link_libraries(kernhone_extractor_ast PRIVATE kernhone_kernel clang_libraries)
 target_precompile_headers(kernhone_extractor_ast PRIVATE clang.hpp)
 target_compile_options(kernhone_extractor_ast PRIVATE $<$<CONFIG:Release,RelWithDebInfo,MinSizeRel>:-O1>)
 
 kernhone_library(extractor
-  SOURCES commands.cpp extract.cpp facts.cpp file_text.cpp host_value.cpp mentions.cpp merge.cpp options.cpp
-          rules.cpp uses.cpp
+  SOURCES commands.cpp extract.cpp facts.cpp file_text.cpp host_value.cpp interpreter.cpp mentions.cpp
+          merge.cpp options.cpp rules.cpp uses.cpp
   USES kernel support
   PRIVATE kernhone_extractor_ast clang_libraries)
 
