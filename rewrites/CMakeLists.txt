@@ -3,3 +3,5 @@ kernhone_library(rewrites
           padding.cpp polynomial.cpp printer.cpp recurrence.cpp registers.cpp rewrites.cpp sample.cpp
           separation.cpp syntax.cpp teams.cpp tiles.cpp vectors.cpp writer.cpp
   USES kernel)
+# It runs once for each kernel, in milliseconds, so optimising it would only lengthen the build.
+target_compile_options(kernhone_rewrites PRIVATE -O0)

@@ -42,6 +42,12 @@ class Matcher {
 
   // A tile loads whole rows of its operands, so each row must be one that some thread of the original read.
   bool domain_is_plain() {
+    const auto ties_batch = [&](const Polynomial& fact) {
+      return fact.mentions(frame_.indices[2].marker) && !fact.with(frame_.indices[2].marker, 0).uniform();
+    };
+    if (frame_.indices.size() > 2 && std::ranges::any_of(frame_.facts, ties_batch)) {
+      return false;
+    }
     for (const Step& step : frame_.setup) {
       if (step.test.node == nullptr) {
         continue;

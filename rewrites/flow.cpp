@@ -53,6 +53,11 @@ class Tracer {
       facts_.push_back(Polynomial::atom(index.marker) - index.first);
       facts_.push_back(index.first + index.count - 1 - Polynomial::atom(index.marker));
     }
+    for (const Variable& variable : body_.variables) {
+      if (variable.storage == Storage::parameter && variable.type.kind == TypeKind::unsigned_integer) {
+        facts_.push_back(Polynomial::atom(variable.name));
+      }
+    }
     execute(body_.root);
     return std::move(flow_);
   }
@@ -353,7 +358,11 @@ class Tracer {
       record(node, {arguments[0], arguments[0].number}, true, true, true);
       return unknown();
     }
-    flow_.effect = std::max(flow_.effect, node.effect);
+    if (node.text.starts_with("__sync") || node.text.starts_with("__shfl")) {
+      flow_.cooperates = true;
+    } else {
+      flow_.effect = std::max(flow_.effect, node.effect);
+    }
     if ((node.text == "min" || node.text == "max") && arguments.size() == 2 && is_integer(node.type.kind)) {
       const std::string name =
           node.text + "(" + arguments[0].number.text() + ", " + arguments[1].number.text() + ")";

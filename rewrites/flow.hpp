@@ -94,6 +94,8 @@ struct Flow {
   std::map<std::string, Operation> operations;
   // The most that calls and unknown code do. Beyond `none`, `accesses` is not the whole story.
   Node::Effect effect = Node::Effect::none;
+  // Whether it has barriers or shuffles, which `effect` leaves out as they touch no memory.
+  bool cooperates = false;
 
   const Loop* loop_at(const Node& node) const;
   const Access* access_at(const Node& node) const;

@@ -239,8 +239,8 @@ Facts projected(const Frame& frame, const Polynomial& fact, const Index& index) 
 
 std::optional<Frame> frame_of(const Analysis& analysis) {
   const Features& features = analysis.kernel.features;
-  if (features.barriers || features.shared_memory || features.warp_operations || features.assembly ||
-      analysis.flow.effect == Node::Effect::thread_position ||
+  if (analysis.flow.cooperates || features.barriers || features.shared_memory || features.warp_operations ||
+      features.assembly || analysis.flow.effect == Node::Effect::thread_position ||
       !find_all(analysis.body.root, Kind::unknown).empty()) {
     return std::nullopt;
   }

@@ -97,7 +97,11 @@ Facts comparison_facts(const std::string& op, const Polynomial& left, const Poly
                        bool is_unsigned, const Facts& known) {
   // Unsigned `i - 1 < n` wraps, and is written so on purpose.
   const auto may_wrap = [&](const Polynomial& side) {
-    return !side.uniform() && side.sign() != 1 && !implies(known, side);
+    const auto counts = [&](const std::string& name) {
+      return Polynomial::atom(name).uniform() || implies(known, Polynomial::atom(name));
+    };
+    return !side.uniform() && !(side.sign() == 1 && std::ranges::all_of(side.atoms(), counts)) &&
+           !implies(known, side);
   };
   if (is_unsigned && (may_wrap(left) || may_wrap(right))) {
     return {};

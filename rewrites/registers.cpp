@@ -20,7 +20,7 @@ using List = std::vector<std::int64_t>;
 // Without guards, a load may still take the read-only path if no store of its own thread can come before it.
 void use_read_only_loads(Writer& out, Replacements& replacements) {
   const Analysis& analysis = out.analysis();
-  if (analysis.separation.level != Separation::Level::assumed || analysis.kernel.features.barriers ||
+  if (analysis.separation.level != Separation::Level::assumed || analysis.flow.cooperates ||
       analysis.kernel.features.atomics) {
     return;
   }
@@ -46,8 +46,8 @@ void use_read_only_loads(Writer& out, Replacements& replacements) {
 std::vector<Accumulator> register_cells(Writer& out, const Loop& loop) {
   const Analysis& analysis = out.analysis();
   const Node& body = loop.node->children[3];
-  const Features& features = analysis.kernel.features;
-  if (analysis.separation.level == Separation::Level::none || features.barriers || features.warp_operations ||
+
+  if (analysis.separation.level == Separation::Level::none || analysis.flow.cooperates ||
       loop.start == nullptr || jumps_out(body) || analysis.tree.live_after(loop.counter, *loop.node)) {
     return {};
   }
@@ -62,9 +62,26 @@ std::vector<Accumulator> register_cells(Writer& out, const Loop& loop) {
   return cells;
 }
 
-// Whether it keeps anything in a register.
-bool tune_loop(Writer& out, const Loop& loop, const List& unrolls, Replacements& replacements) {
+struct Changes {
+  Replacements replacements;
+  std::vector<std::string> list;
+};
+
+// The compiler unrolls such a loop whole, and a pragma could only make it do less.
+bool is_short(const Analysis& analysis, const Loop& loop) {
+  const auto is_constant = [&](const std::string& name) { return analysis.is_positive_constant(name); };
+  return std::ranges::all_of(loop.entry().atoms(), is_constant) && analysis.trips(loop) <= 32;
+}
+
+void tune_loop(Writer& out, const Loop& loop, const List& unrolls, Changes& changes) {
+  Replacements& replacements = changes.replacements;
   const std::vector<Accumulator> cells = register_cells(out, loop);
+  const bool unrolls_itself = is_short(out.analysis(), loop);
+  if (cells.empty() && unrolls_itself) {
+    return;
+  }
+  add_guards(changes.list, cells.empty() ? Guards{} : Guards{"keep the sum in a register"});
+  add_guards(changes.list, unrolls_itself ? Guards{} : Guards{"unroll"});
   std::vector<std::string> loads;
   std::vector<std::string> stores;
   for (const Accumulator& cell : cells) {
@@ -76,8 +93,9 @@ bool tune_loop(Writer& out, const Loop& loop, const List& unrolls, Replacements&
     stores.push_back(place + " = " + name + ";");
     std::ranges::for_each(cell.uses, [&](const Node* use) { replacements[use] = name; });
   }
-  std::string code = lines({lines(loads), "#pragma unroll " + out.tune("UNROLL", unrolls),
-                            out.text(*loop.node, replacements), lines(stores)});
+  std::string code =
+      lines({lines(loads), unrolls_itself ? "" : "#pragma unroll " + out.tune("UNROLL", unrolls),
+             out.text(*loop.node, replacements), lines(stores)});
   if (!cells.empty()) {
     // A loop that never runs stores nothing.
     const Node& test = unwrapped(loop.node->children[1]);
@@ -87,13 +105,7 @@ bool tune_loop(Writer& out, const Loop& loop, const List& unrolls, Replacements&
   const bool in_block = out.analysis().tree.parent(*loop.node)->kind == Kind::block;
   replacements[loop.node] =
       in_block && out.starts_line(*loop.node) ? code : out.fill("{\n  $code\n}", {{"code", code}});
-  return !cells.empty();
 }
-
-struct Changes {
-  Replacements replacements;
-  std::vector<std::string> list;
-};
 
 Changes tune_statements(Writer& out, const Nodes& statements, const List& unrolls) {
   const Analysis& analysis = out.analysis();
@@ -104,10 +116,7 @@ Changes tune_statements(Writer& out, const Nodes& statements, const List& unroll
     const bool inside = std::ranges::any_of(
         statements, [&](const Node* each) { return analysis.tree.within(*loop.node, *each); });
     if (inside && loop.counted() && analysis.innermost(loop) && loop.node->value == 0 && loop.node->range) {
-      if (tune_loop(out, loop, unrolls, changes.replacements)) {
-        add_guards(changes.list, {"keep the sum in a register"});
-      }
-      add_guards(changes.list, {"unroll"});
+      tune_loop(out, loop, unrolls, changes);
     }
   }
   if (analysis.separation.level == Separation::Level::guarded && !analysis.separation.guards.empty()) {
@@ -185,9 +194,8 @@ Offer polish(const Analysis& analysis) {
                    .block = {"block"},
                    .shared = "shared"};
   for (const Access& access : analysis.flow.accesses) {
-    const bool cooperates = analysis.kernel.features.barriers || analysis.kernel.features.warp_operations;
-    if (cooperates && access.reads && analysis.is_written(access.array) && access.variable >= 0 &&
-        !analysis.variable(access.variable).restricted) {
+    if (analysis.flow.cooperates && access.reads && analysis.is_written(access.array) &&
+        access.variable >= 0 && !analysis.variable(access.variable).restricted) {
       kernel.exchanged.insert(access.array);
     }
   }

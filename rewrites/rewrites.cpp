@@ -34,7 +34,7 @@ constexpr Rewrite table[] = {
     {.apply = carry_recurrence},
     {.apply = coarsen},
     {.apply = vectorise},
-    {.apply = reshape},
+    {.apply = reshape, .on = Rewrite::On::both},
 };
 
 // The tree shows one side of each #if, and directives cannot tell a parameter from the launch's own names.
@@ -113,13 +113,15 @@ std::vector<Proposal> propose_rewrites(const Kernel& kernel, std::span<const Wor
   };
   const auto frame = frame_of(analysis);
   const auto lifted = frame ? lift_loop(analysis, *frame) : std::nullopt;
+  // A few threads that each run a whole nest of loops cannot win, and are slow to time.
+  const bool starved = lifted && has_loops(*lifted) && points_of(analysis, *frame) < device.sms * 256.0;
   for (const Rewrite& rewrite : table) {
     if (lifted && rewrite.on != Rewrite::On::written) {
       attempt([&] { return rewrite.apply(analysis, *lifted); });
     }
-    // Loops that the lifted frame still has would stay serial in the other, so it cannot win there.
-    if (frame && (!lifted || rewrite.on == Rewrite::On::written ||
-                  (rewrite.on == Rewrite::On::both && !has_loops(*lifted)))) {
+
+    if (frame &&
+        (!lifted || rewrite.on == Rewrite::On::written || (rewrite.on == Rewrite::On::both && !starved))) {
       attempt([&] { return rewrite.apply(analysis, *frame); });
     }
   }

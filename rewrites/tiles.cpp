@@ -4,6 +4,7 @@
 // bits stay the same, except in the regrouped form, which adds a sum of products one product at a time.
 
 #include <algorithm>
+#include <bit>
 
 #include "rewrites/contraction.hpp"
 #include "rewrites/table.hpp"
@@ -168,14 +169,16 @@ class TileWriter {
     const double load =
         points_of(analysis_, frame_) / (triangular ? 2 : 1) / 4096 / std::max(analysis_.device.sms, 1);
     using List = std::vector<std::int64_t>;
-    const bool large = load >= 1.5 && !heavy;
-    const bool deep = (bytes[0] + bytes[1]) <= 8;
+    const bool large = load >= 1.5 && !heavy && work_.operands.size() <= 4;
+    // Two stages of both tiles have to fit in the 48 KiB that a kernel can declare.
+    const std::int64_t depth =
+        (large ? 16 : 32) / static_cast<std::int64_t>(std::bit_ceil((bytes[0] + bytes[1] + 7) / 8));
     out_.tune("TILE_Y", !large ? List{64, 32} : triangular ? List{64, 128} : List{128, 64});
     out_.tune("TILE_X", load < 0.75 ? List{32, 64}
                         : !large    ? List{64, 32}
                         : load >= 7 ? List{128, 64}
                                     : List{64, 128});
-    out_.tune("TILE_K", !large && deep ? List{32, 16} : deep || !large ? List{16, 8} : List{8, 16});
+    out_.tune("TILE_K", depth >= 16 ? List{depth, depth / 2} : List{depth, depth * 2});
     out_.tune("EACH_Y", large ? List{8} : List{4, 8});
     out_.tune("EACH_X", !large ? List{4} : load >= 7 ? List{8, 4} : List{4, 8});
     const Values sizes = {{"x", std::to_string(bytes[0])},

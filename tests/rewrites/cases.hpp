@@ -7,7 +7,7 @@
 #include "tests/extractor/fixture.hpp"
 #include "tests/rewrites/launches.hpp"
 
-namespace kernhone {
+namespace kernhone::rewrites {
 
 // With one multiprocessor, launches that the emulator finishes quickly count as large.
 inline std::vector<Proposal> proposals_for(const Kernel& kernel, const Call& call) {
@@ -53,4 +53,4 @@ inline Call with_grid(Call call, Dim3 grid) {
   return call;
 }
 
-}  // namespace kernhone
+}  // namespace kernhone::rewrites

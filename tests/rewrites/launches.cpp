@@ -8,7 +8,7 @@
 #include "devices/backends.hpp"
 #include "replay/plan.hpp"
 
-namespace kernhone {
+namespace kernhone::rewrites {
 namespace {
 
 Bytes contents_of(const Types& types, const Allocation& allocation, const Call& call, bool fractions) {
@@ -200,4 +200,4 @@ std::vector<Config> extreme_configs(const Proposal& proposal) {
   return last == all.front() ? std::vector{last} : std::vector{*std::ranges::find_if(all, allowed), last};
 }
 
-}  // namespace kernhone
+}  // namespace kernhone::rewrites

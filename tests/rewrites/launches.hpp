@@ -9,7 +9,7 @@
 #include "kernel/variant.hpp"
 #include "kernel/workload.hpp"
 
-namespace kernhone {
+namespace kernhone::rewrites {
 
 // A launch, as a test writes it down.
 struct Call {
@@ -35,4 +35,4 @@ std::string difference(const Kernel& kernel, const Proposal& proposal, const Con
 // The first configuration that meets the variant's requirements, and the last.
 std::vector<Config> extreme_configs(const Proposal& proposal);
 
-}  // namespace kernhone
+}  // namespace kernhone::rewrites

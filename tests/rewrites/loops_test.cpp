@@ -1,6 +1,6 @@
 #include "tests/rewrites/cases.hpp"
 
-namespace kernhone {
+namespace kernhone::rewrites {
 namespace {
 
 using testing::HasSubstr;
@@ -262,4 +262,4 @@ INSTANTIATE_TEST_SUITE_P(
         "for (c = 0; c < cols; c++) { s += row[c]; __syncthreads(); }"));
 
 }  // namespace
-}  // namespace kernhone
+}  // namespace kernhone::rewrites

@@ -1,6 +1,6 @@
 #include "tests/rewrites/cases.hpp"
 
-namespace kernhone {
+namespace kernhone::rewrites {
 namespace {
 
 using testing::HasSubstr;
@@ -80,6 +80,26 @@ __global__ void k(int w, int h, float* in, float* out) {
                {{{39}, {32}, plane.arguments}}, "several elements", Bits::same);
 }
 
+TEST(Reshaping, KeepsOutIndicesThatAnUnsignedTestRefuses) {
+  expect_right(R"(
+__global__ void k(unsigned n, float* out) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x - 2;
+  if (i < n) out[i + 2] = 1;
+})",
+               {{{2}, {32}, {{"n", 50}, {"out", 64}}}}, "block shape", Bits::same);
+}
+
+TEST(Comparing, NoticesAPlantedFault) {
+  const Kernel kernel = kernel_from(stencil);
+  const Proposal right = proposals_for(kernel, plane).back();
+  const auto planted = [&](std::string_view from, std::string_view to) {
+    return difference(kernel, {.text = replace_all(right.text, from, to)}, extreme_configs(right)[0], planes,
+                      true);
+  };
+  EXPECT_THAT(planted("+ above", "- above"), HasSubstr("out["));
+  EXPECT_THAT(planted("min(h, grid.y * block.y)", "h"), HasSubstr("leaves alone"));
+}
+
 TEST(Atomics, GatherBinsAndTotalsPrivately) {
   const Call call{{12}, {64}, {{"n", 700}, {"keys", 700}, {"counts", 5000}, {"total", 2}}};
   expect_right(R"(
@@ -117,7 +137,7 @@ const Call tiles{{2, 1}, {32, 8}, {{"w", 64}, {"h", 32}, {"in", 2048}, {"out", 2
 
 TEST(Padding, LengthensRowsThatAreReadByColumn) { expect_right(transpose, {tiles}, "pad", Bits::same); }
 TEST(Polishing, KeepsTheLaunchOfThreadsThatCooperate) {
-  expect_right(transpose, {tiles}, "unroll", Bits::same);
+  expect_right(transpose, {tiles}, "restrict the pointers and set launch bounds", Bits::same);
 }
 
 TEST(Padding, LeavesArraysThatAreAlsoUsedFlat) {
@@ -166,4 +186,4 @@ TEST(Writing, LeavesBodiesWithConditionalCompilation) {
 }
 
 }  // namespace
-}  // namespace kernhone
+}  // namespace kernhone::rewrites
