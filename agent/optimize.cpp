@@ -16,6 +16,13 @@ namespace {
 // Of the time that is left once the kernels before it have been made faster.
 constexpr double least_share = 0.01;
 
+// They are large, so a run may have been moved without them.
+bool lacks_snapshots(const Run& run) {
+  return std::ranges::any_of(run.state.kernels, [&](const KernelState& kernel) {
+    return kernel.has_mep && !fs::exists(run.mep_folder(kernel.id) / "snapshots");
+  });
+}
+
 std::deque<Search> first_round(Run& run, PatternStore& patterns) {
   std::deque<Search> searches;
   double remaining = 1;
@@ -94,7 +101,7 @@ void optimize(Run& run) {
   if (run.state.finished && !wants_hints) {
     return;
   }
-  if (!run.state.discovered || (run.state.finished && wants_hints)) {
+  if (!run.state.discovered || (run.state.finished && wants_hints) || lacks_snapshots(run)) {
     discover(run);
   }
   run.state.finished = false;

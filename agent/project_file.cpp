@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <charconv>
+#include <cmath>
 #include <functional>
 
 #include "support/error.hpp"
@@ -11,6 +12,10 @@
 
 namespace kernhone {
 namespace {
+
+constexpr int most_rounds = 1000;
+constexpr int most_candidates = 100;
+constexpr int most_configurations = 1000000;
 
 using Readers = std::map<std::string, std::function<void(const toml::node&)>, std::less<>>;
 
@@ -42,38 +47,67 @@ void read_table(const toml::node& node, const Readers& readers) {
 }
 
 template <class T>
-auto into(T& field, const char* wanted) {
-  return [&field, wanted](const toml::node& node) {
-    const std::optional<T> value = node.value<T>();
-    if (!value || std::is_same_v<T, bool> != node.is_boolean() || *value < T()) {
-      refuse(node.source(), fmt::format("this should be {}", wanted));
+T value_of(const toml::node& node, const std::string& wanted) {
+  const std::optional<T> value = node.value<T>();
+  if (!value || std::is_same_v<T, bool> != node.is_boolean()) {
+    refuse(node.source(), fmt::format("this should be {}\n  see docs/settings.md for the form", wanted));
+  }
+  return *value;
+}
+
+auto into(bool& field) {
+  return [&field](const toml::node& node) { field = value_of<bool>(node, "true or false"); };
+}
+
+auto into(std::string& field) {
+  return [&field](const toml::node& node) { field = value_of<std::string>(node, "a string"); };
+}
+
+template <class T>
+auto into(T& field, T least, T most) {
+  return [=, &field](const toml::node& node) {
+    const std::string wanted =
+        fmt::format("a {}number from {} to {}", std::is_integral_v<T> ? "whole " : "", least, most);
+    field = value_of<T>(node, wanted);
+    if (!(field >= least && field <= most)) {
+      refuse(node.source(), fmt::format("{} is out of range\n  write {}", field, wanted));
     }
-    field = *value;
   };
 }
 
-auto into_list(std::vector<std::string>& field) {
+auto into_duration(double& field) {
+  return [&field](const toml::node& node) {
+    const auto text = value_of<std::string>(node, R"(a string such as "8h")");
+    try {
+      field = parse_duration(text);
+    } catch (const InputError& error) {
+      refuse(node.source(), error.what());
+    }
+  };
+}
+
+auto into(std::vector<std::string>& field) {
   return [&field](const toml::node& node) {
     if (!node.is_array()) {
-      refuse(node.source(), R"(this should be a list of strings, as in ["a", "b"])");
+      refuse(node.source(), "this should be a list of strings\n  write it as [\"a\", \"b\"]");
     }
     field.clear();
     for (const toml::node& item : *node.as_array()) {
-      into(field.emplace_back(), "a string")(item);
+      into(field.emplace_back())(item);
     }
   };
 }
 
 Tolerance tolerance_of(const toml::node& node) {
   Tolerance tolerance;
-  read_table(node, {{"relative", into(tolerance.relative, "a number from 0 up")},
-                    {"absolute", into(tolerance.absolute, "a number from 0 up")}});
+  read_table(node, {{"relative", into(tolerance.relative, 0.0, 1.0)},
+                    {"absolute", into(tolerance.absolute, 0.0, 1e300)}});
   return tolerance;
 }
 
 Readers accuracy_readers(Accuracy& accuracy) {
-  return {{"exact", into(accuracy.exact, "true or false")},
-          {"lower_precision", into(accuracy.lower_precision, "true or false")},
+  return {{"exact", into(accuracy.exact)},
+          {"lower_precision", into(accuracy.lower_precision)},
           {"tolerance", [&](const toml::node& node) { accuracy.tolerances[""] = tolerance_of(node); }}};
 }
 
@@ -98,19 +132,18 @@ void read_into(ProjectFile& file, const fs::path& path, bool is_users) {
            fmt::format("{}\n  this is not TOML; see docs/settings.md for the form", error.description()));
   }
   Settings& settings = file.settings;
-  std::string time_limit;
   Readers readers = accuracy_readers(file.accuracy);
-  readers.insert({{"build", into(settings.build, "a string")},
-                  {"check", into(settings.check, "a string")},
-                  {"sources", into_list(settings.sources)},
-                  {"extra_args", into_list(settings.extra_args)},
-                  {"kernels", into_list(settings.kernels)},
-                  {"device", into(settings.device, "a string")},
-                  {"target_gpu", into(settings.target_gpu, "a string")},
-                  {"rounds", into(settings.rounds, "a whole number from 0 up")},
-                  {"candidates", into(settings.candidates, "a whole number from 0 up")},
-                  {"configurations", into(settings.configurations, "a whole number from 0 up")},
-                  {"time_limit", into(time_limit, "a string such as \"8h\"")},
+  readers.insert({{"build", into(settings.build)},
+                  {"check", into(settings.check)},
+                  {"sources", into(settings.sources)},
+                  {"extra_args", into(settings.extra_args)},
+                  {"kernels", into(settings.kernels)},
+                  {"device", into(settings.device)},
+                  {"target_gpu", into(settings.target_gpu)},
+                  {"rounds", into(settings.rounds, 0, most_rounds)},
+                  {"candidates", into(settings.candidates, 1, most_candidates)},
+                  {"configurations", into(settings.configurations, 1, most_configurations)},
+                  {"time_limit", into_duration(settings.time_limit)},
                   {"kernel", [](const toml::node&) {}}});
   readers["model"] = [&](const toml::node& node) {
     if (!is_users) {
@@ -118,10 +151,9 @@ void read_into(ProjectFile& file, const fs::path& path, bool is_users) {
              "a project cannot choose where its source is sent\n  give --model, or set it in your own "
              "config.toml");
     }
-    into(settings.model, "a string")(node);
+    into(settings.model)(node);
   };
   read_table(document, readers);
-  settings.time_limit = time_limit.empty() ? settings.time_limit : parse_duration(time_limit);
   if (const toml::node* kernels = document.get("kernel")) {
     for (const auto& [id, table] : table_of(*kernels)) {
       file.kernels[std::string(id.str())] = read_kernel(table, file.accuracy);
@@ -148,7 +180,7 @@ double parse_duration(const std::string& text) {
   const std::map<std::string, double> units = {{"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}};
   double amount = 0;
   const auto unit = units.find(std::from_chars(text.data(), text.data() + text.size(), amount).ptr);
-  if (unit == units.end() || !(amount > 0)) {
+  if (unit == units.end() || !(amount > 0) || std::isinf(amount)) {
     throw InputError(fmt::format("`{}` is not a length of time\n  write it as 90s, 30m, 8h or 2d", text));
   }
   return amount * unit->second;

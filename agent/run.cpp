@@ -25,6 +25,15 @@ void require_lock(const FileLock& lock, const fs::path& folder) {
   }
 }
 
+fs::path root_of(const fs::path& folder, const Settings& settings) {
+  if (!fs::is_directory(folder / settings.root)) {
+    throw InputError(
+        fmt::format("{}: its project should be at {}, and is not\n  move a run together with its project",
+                    folder.string(), (folder / settings.root).lexically_normal().string()));
+  }
+  return fs::canonical(folder / settings.root);
+}
+
 void clear(const fs::path& folder) {
   require_lock(FileLock(lock_file(folder), FileLock::Mode::try_once), folder);
   if (Record::open(folder).state().discovered) {
@@ -59,7 +68,7 @@ Run::Run(const fs::path& run_folder, Progress on_progress)
       record(Record::open(folder)),
       settings(record.settings()),
       state(record.state()),
-      root(fs::canonical(folder / settings.root)),
+      root(root_of(folder, settings)),
       project_file(read_project_file(root)),
       model(make_model(settings.model, {.exchange_folder = folder / "exchange"})),
       workspace({root, settings.build, settings.check, settings.application}, folder / "work",

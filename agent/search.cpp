@@ -48,7 +48,7 @@ Runner& Search::runner() {
 }
 
 bool Search::open() {
-  if (attempts_.empty()) {
+  if (attempts_.empty() || state_.seconds == 0) {
     const Baseline& baseline = runner().baseline();
     state_.seconds = baseline.seconds;
     state_.notes = baseline.notes;

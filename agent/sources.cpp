@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "extractor/commands.hpp"
 #include "extractor/extract.hpp"
 #include "support/error.hpp"
@@ -80,6 +82,19 @@ std::vector<CompileCommand> learn_commands(Run& run) {
   return commands;
 }
 
+// Under a misspelt id, a demand for exact results would go unheard.
+void warn_of_unused_tables(const Run& run, const std::vector<Kernel>& kernels) {
+  std::vector<std::string> ids(kernels.size());
+  std::ranges::transform(kernels, ids.begin(), &Kernel::id);
+  for (const auto& [id, accuracy] : run.project_file.kernels) {
+    if (std::ranges::count(ids, id) == 0) {
+      run.progress(fmt::format(
+          "warning: [kernel.{}] in the settings is for no kernel that was read; the closest is `{}`", id,
+          closest(id, ids)));
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<CompileCommand> commands_at(const RunState& state, const fs::path& root) {
@@ -112,6 +127,7 @@ std::vector<Kernel> find_kernels(Run& run, const std::vector<std::string>& names
         "flags that they need as --extra-arg",
         count_text(run.state.commands.size(), "source file")));
   }
+  warn_of_unused_tables(run, extraction.kernels);
   return std::move(extraction.kernels);
 }
 

@@ -43,6 +43,8 @@ Profile read_profile(const fs::path& folder) {
     std::vector<Line>& lines = files.emplace_back();
     std::string symbol;
     for (Line line; text >> line.order >> line.start >> line.end >> symbol;) {
+      // CUPTI gives 0 for a time that it could not take.
+      line.end = std::max(line.start, line.end);
       auto& [name, total] = *totals.try_emplace(symbol).first;
       total += static_cast<double>(line.end - line.start) * nanosecond;
       line.symbol = &name;
@@ -105,7 +107,8 @@ std::vector<Pick> pick_launches(const Profile& profile, std::size_t entry) {
   };
   for (const double share : shares) {
     const Pick pick = at_share(share);
-    add(pick, profile.entries[entry].seconds / static_cast<double>(shares.size()) / pick.seconds);
+    add(pick, total > 0 ? profile.entries[entry].seconds / static_cast<double>(shares.size()) / pick.seconds
+                        : static_cast<double>(all.size()));
   }
   for (const Pick& end : ends) {
     add(end, 0);

@@ -96,6 +96,18 @@ class Walk {
   std::deque<std::pair<std::size_t, TypeId>> unread_;
 };
 
+// The end of a range lies in no allocation, but has to move with the one that it ends.
+void add_ends(Workload& workload, const std::vector<std::size_t>& strays) {
+  for (const std::size_t at : strays) {
+    for (std::size_t i = 0; i < workload.allocations.size(); ++i) {
+      const Allocation& each = workload.allocations[i];
+      if (each.address + each.size == address_at(workload.arguments.data(), at)) {
+        workload.pointers.push_back({at, i, each.size});
+      }
+    }
+  }
+}
+
 void drop_unreached(Workload& workload) {
   for (Pointer& pointer : workload.pointers) {
     const auto first = workload.allocations.begin();
@@ -117,6 +129,7 @@ void follow_types(const Kernel& kernel, Workload& workload,
                  instance.globals[allocation.global].name);
     }
   }
+  std::vector<std::size_t> strays;
   for (std::size_t i = 0; i < instance.slots.size(); ++i) {
     for (const Leaf& leaf : pointers_in(instance.types, instance.slots[i].type)) {
       const std::size_t at = instance.slots[i].offset + leaf.offset;
@@ -124,6 +137,8 @@ void follow_types(const Kernel& kernel, Workload& workload,
       if (const auto index = walk.reach(address, instance.types[leaf.type].element,
                                         kernel.parameters.at(i).name + leaf.path)) {
         workload.pointers.push_back({at, *index, address - workload.allocations[*index].address});
+      } else {
+        strays.push_back(at);
       }
     }
   }
@@ -132,6 +147,7 @@ void follow_types(const Kernel& kernel, Workload& workload,
     workload.allocations[i].regions = walk.regions_of(i);
   }
   drop_unreached(workload);
+  add_ends(workload, strays);
 }
 
 bool has_pointers_in_memory(const Instance& instance) {

@@ -30,6 +30,12 @@ Pattern named(const PatternStore& store, const std::string& text) {
 }  // namespace
 
 int patterns_command(const Arguments& arguments) {
+  if (arguments.operand.empty() != (arguments.action == "list" || arguments.action == "export")) {
+    throw InputError(
+        fmt::format("`kernhone patterns {}` {}\n  the forms are: list, show NUMBER, forget NUMBER, export > "
+                    "FILE, import FILE",
+                    arguments.action, arguments.operand.empty() ? "needs an operand" : "takes no operand"));
+  }
   PatternStore store;
   std::string text;
   if (arguments.action == "show") {

@@ -8,6 +8,8 @@ kernhone_options(kernhone_extractor_ast)
 target_link_libraries(kernhone_extractor_ast PRIVATE kernhone_kernel clang_libraries)
 target_precompile_headers(kernhone_extractor_ast PRIVATE clang.hpp)
 target_compile_options(kernhone_extractor_ast PRIVATE $<$<CONFIG:Release,RelWithDebInfo,MinSizeRel>:-O1>)
+# GCC raises this where it inlines Clang's lazy pointers.
+target_compile_options(kernhone_extractor_ast PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-nonnull>)
 
 kernhone_library(extractor
   SOURCES commands.cpp extract.cpp facts.cpp file_text.cpp host_value.cpp interpreter.cpp mentions.cpp

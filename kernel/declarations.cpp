@@ -46,8 +46,14 @@ std::vector<std::size_t> match_brackets(std::string_view code, Tokens tokens, st
 
 bool is_attribute(std::string_view word) {
   constexpr std::string_view words[] = {"__launch_bounds__", "__attribute__",    "__align__", "alignas",
-                                        "__maxnreg__",       "__cluster_dims__", "decltype",  "__declspec"};
+                                        "__maxnreg__",       "__cluster_dims__", "decltype",  "__declspec",
+                                        "noexcept",          "requires"};
   return std::ranges::count(words, word) > 0;
+}
+
+// A name in capitals may be a macro that stands for an attribute, with the function's name yet to come.
+bool is_settled(std::string_view name) {
+  return std::ranges::any_of(name, [](char c) { return c >= 'a' && c <= 'z'; });
 }
 
 std::size_t count_parameters(Tokens inside) {
@@ -70,7 +76,7 @@ Declaration next_declaration(Tokens tokens, const std::vector<std::size_t>& part
   bool ended = tokens[at].kind == Token::Kind::directive;
   for (int angles = 0; !ended && at < tokens.size(); at = ended ? partners[at] : partners[at] + 1) {
     const std::string_view text = tokens[at].text;
-    if (head.function.empty() && !initialised) {
+    if (!is_settled(head.function) && !initialised) {
       angles += static_cast<int>(text == "<") - static_cast<int>(text == ">");
       const Token& before = tokens[at > first ? at - 1 : at];
       if (angles <= 0 && text == "(" && before.kind == Token::Kind::identifier &&
@@ -78,6 +84,8 @@ Declaration next_declaration(Tokens tokens, const std::vector<std::size_t>& part
         head.function = before.text;
         head.parameter_count = count_parameters(tokens.subspan(at + 1, partners[at] - at - 1));
       }
+      // An explicit specialisation has a body, but no name of its own.
+      is_block = is_block || (angles <= 0 && text == "(" && before.text == ">");
       initialised = angles <= 0 && text == "=";
     }
     const bool semicolon_follows = partners[at] + 1 < tokens.size() && tokens[partners[at] + 1].text == ";";

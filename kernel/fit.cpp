@@ -147,6 +147,7 @@ void check_fit(const Kernel& kernel, const Variant& variant) {
         "  keep the name and the parameters, outside any namespace, or add `#pragma kernhone launch`",
         kernel.name));
   }
+  place(kernel, variant, default_config(variant));
 }
 
 bool is_admissible(const Instance& instance, const Variant& variant, const Config& config,

@@ -8,6 +8,21 @@
 #include "support/text.hpp"
 
 namespace kernhone {
+namespace {
+
+// Without the list in these brackets that it ends in, if it ends in one.
+std::string_view without_list(std::string_view text, char opening, char closing) {
+  int depth = 0;
+  for (std::size_t at = text.ends_with(closing) ? text.size() : 0; at-- > 0;) {
+    depth += static_cast<int>(text[at] == closing) - static_cast<int>(text[at] == opening);
+    if (depth == 0) {
+      return text.substr(0, at);
+    }
+  }
+  return text;
+}
+
+}  // namespace
 
 std::string plain_signature(std::string_view symbol) {
   // With -rdc, nvcc puts the name of the file in front of a static kernel's symbol.
@@ -31,7 +46,8 @@ std::string plain_signature(std::string_view symbol) {
 }
 
 std::string base_name(std::string_view signature) {
-  signature = signature.substr(0, signature.find_first_of("(<"));
+  // From the end, as a return type such as std::enable_if<...>::type has brackets too.
+  signature = without_list(without_list(signature, '(', ')'), '<', '>');
   return std::string(signature.substr(signature.find_last_of(": ") + 1));
 }
 

@@ -17,9 +17,10 @@ class Lexer {
  public:
   explicit Lexer(std::string_view source) : source_(source) {}
 
-  std::vector<Token> tokens() {
+  // Inside a directive, a `#` starts no other.
+  std::vector<Token> tokens(bool line_start) {
     std::vector<Token> tokens;
-    for (bool line_start = true; at_ < source_.size();) {
+    while (at_ < source_.size()) {
       const char c = source_[at_];
       if (skip_comment() || skip("\\\n")) {
         continue;
@@ -98,7 +99,8 @@ class Lexer {
     while (is_word(peek())) {
       ++at_;
     }
-    if (source_.substr(begin, at_ - begin) == "R" && skip("\"")) {
+    constexpr std::string_view raw_prefixes[] = {"R", "LR", "uR", "UR", "u8R"};
+    if (std::ranges::count(raw_prefixes, source_.substr(begin, at_ - begin)) > 0 && skip("\"")) {
       skip_past(")" + std::string(source_.substr(at_, source_.find('(', at_) - at_)) + "\"");
       return Token::Kind::literal;
     }
@@ -109,29 +111,33 @@ class Lexer {
   std::size_t at_ = 0;
 };
 
-}  // namespace
-
-std::vector<Token> tokenize(std::string_view source) { return Lexer(source).tokens(); }
-
-std::string rename_identifiers(std::string_view source, const std::map<std::string, std::string>& names) {
+std::string renamed(std::string_view source, const std::map<std::string, std::string>& names,
+                    bool line_start) {
   std::vector<Edit> edits;
-  const std::vector<Token> tokens = tokenize(source);
+  const std::vector<Token> tokens = Lexer(source).tokens(line_start);
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     const Token& token = tokens[i];
     if (token.kind == Token::Kind::directive) {
-      const std::size_t hashes = std::min(token.text.find_first_not_of("# \t"), token.text.size());
-      edits.push_back({{token.range.begin + hashes, token.range.end},
-                       rename_identifiers(token.text.substr(hashes), names)});
+      edits.push_back({token.range, renamed(token.text, names, false)});
       continue;
     }
     const std::string_view before = source.substr(0, i > 0 ? tokens[i - 1].range.end : 0);
-    const bool member = (before.ends_with('.') && !before.ends_with("...")) || before.ends_with("->");
+    const bool member = (before.ends_with('.') && !before.ends_with("...")) ||
+                        (before.ends_with("->") && (!before.ends_with("-->") || before.ends_with("--->")));
     if (const auto name = names.find(std::string(token.text));
         token.kind == Token::Kind::identifier && !member && name != names.end()) {
       edits.push_back({token.range, name->second});
     }
   }
   return apply_edits(source, std::move(edits));
+}
+
+}  // namespace
+
+std::vector<Token> tokenize(std::string_view source) { return Lexer(source).tokens(true); }
+
+std::string rename_identifiers(std::string_view source, const std::map<std::string, std::string>& names) {
+  return renamed(source, names, true);
 }
 
 std::vector<std::string> split_arguments(std::string_view text) {

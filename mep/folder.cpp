@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "kernel/json.hpp"
+#include "mep/integrity.hpp"
 #include "mep/standalone.hpp"
 #include "support/error.hpp"
 #include "support/hash.hpp"
@@ -33,6 +34,34 @@ void take_snapshots(const fs::path& from, const fs::path& to, const std::vector<
   }
 }
 
+// JSON's strings are UTF-8, but a source's comments need not be, and offsets into it count its bytes.
+constexpr const char* raw_key = "not_utf8";
+
+void encode_strings(Json& json) {
+  if (json.is_structured()) {
+    for (Json& part : json) {
+      encode_strings(part);
+    }
+  } else if (json.is_string() && Json::parse(json_text(json)) != json) {
+    const auto text = json.get<std::string>();
+    json = {{raw_key, Bytes(text.begin(), text.end())}};
+  }
+}
+
+Json parse_description(const std::string& text) {
+  return Json::parse(text, [](int /*depth*/, Json::parse_event_t event, Json& value) {
+    if (event == Json::parse_event_t::object_end && value.contains(raw_key)) {
+      const auto bytes = value[raw_key].get<Bytes>();
+      value = std::string(bytes.begin(), bytes.end());
+    }
+    return true;
+  });
+}
+
+InputError damaged(const std::string& file, std::string_view cause) {
+  return InputError(fmt::format("{}: it is damaged: {}\n  extract the kernel again", file, cause));
+}
+
 }  // namespace
 
 bool is_mep(const fs::path& folder) { return fs::exists(folder / description_file); }
@@ -46,10 +75,12 @@ void write_mep(const fs::path& folder, const Mep& mep) {
   write_file(folder / "kernel.cu", mep.kernel.source);
   Kernel kernel = mep.kernel;
   kernel.source.clear();
-  write_file(folder / description_file, json_text({{"format", format},
-                                                   {"source_digest", digest(mep.kernel.source)},
-                                                   {"kernel", kernel},
-                                                   {"workloads", mep.workloads}}));
+  Json json = {{"format", format},
+               {"source_digest", digest(mep.kernel.source)},
+               {"kernel", kernel},
+               {"workloads", mep.workloads}};
+  encode_strings(json);
+  write_file(folder / description_file, json_text(json));
 }
 
 Mep read_mep(const fs::path& folder) {
@@ -60,7 +91,7 @@ Mep read_mep(const fs::path& folder) {
                     folder.string()));
   }
   try {
-    const Json json = Json::parse(read_text(file));
+    const Json json = parse_description(read_text(file));
     if (json.at("format").get<int>() > format) {
       throw InputError(fmt::format("{}: a newer kernhone wrote it\n  open it with that release", file));
     }
@@ -71,9 +102,12 @@ Mep read_mep(const fs::path& folder) {
           "{}: it has been edited, and it is the reference\n  extract it again, and put changes in a variant",
           (folder / "kernel.cu").string()));
     }
+    if (const std::optional<std::string> flaw = flaw_of(mep)) {
+      throw damaged(file, *flaw);
+    }
     return mep;
   } catch (const Json::exception& error) {
-    throw InputError(fmt::format("{}: it is damaged: {}\n  extract the kernel again", file, error.what()));
+    throw damaged(file, error.what());
   }
 }
 

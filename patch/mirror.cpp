@@ -24,6 +24,10 @@ bool clone_file(const fs::path& from, const fs::path& to) {
   return cloned;
 }
 
+fs::perms mode_of_copy(const fs::path& file) {
+  return fs::status(file).permissions() | fs::perms::owner_write;
+}
+
 bool is_current(const fs::directory_entry& from, const fs::path& to) {
   const fs::file_status status = fs::symlink_status(to);
   if (from.symlink_status().type() != status.type()) {
@@ -33,7 +37,8 @@ bool is_current(const fs::directory_entry& from, const fs::path& to) {
     return fs::read_symlink(from) == fs::read_symlink(to);
   }
   return fs::is_directory(status) ||
-         (from.file_size() == fs::file_size(to) && from.last_write_time() == fs::last_write_time(to));
+         (from.file_size() == fs::file_size(to) && from.last_write_time() == fs::last_write_time(to) &&
+          mode_of_copy(from) == status.permissions());
 }
 
 // Makes the folders and links, removes what should not be there, and lists the files to copy.
@@ -84,7 +89,7 @@ void mirror(const fs::path& from, const fs::path& to, const Excluded& excluded) 
     if (!fs::exists(target) || fs::file_size(target) != fs::file_size(source)) {
       fs::copy_file(source, target, fs::copy_options::overwrite_existing);
     }
-    fs::permissions(target, fs::status(source).permissions() | fs::perms::owner_write);
+    fs::permissions(target, mode_of_copy(source));
     fs::last_write_time(target, fs::last_write_time(source));
   }
 }

@@ -51,17 +51,26 @@ void put(SQLite::Database& database, const char* sql, std::initializer_list<std:
   statement.exec();
 }
 
-Json get(const SQLite::Database& database, const char* sql, std::initializer_list<std::string> keys = {}) {
+InputError damaged(const std::string& file, std::string_view cause) {
+  return InputError(fmt::format(
+      "{}: it is damaged: {}\n  remove its folder, and start again with `kernhone optimize`", file, cause));
+}
+
+template <class Value>
+std::vector<Value> get(const SQLite::Database& database, const char* sql,
+                       std::initializer_list<std::string> keys = {}) try {
   SQLite::Statement statement(database, sql);
   int index = 0;
   for (const std::string& key : keys) {
     statement.bind(++index, key);
   }
-  Json values = Json::array();
+  std::vector<Value> values;
   while (statement.executeStep()) {
     values.push_back(unpack(statement.getColumn(0).getString()));
   }
   return values;
+} catch (const Json::exception& error) {
+  throw damaged(database.getFilename(), error.what());
 }
 
 }  // namespace
@@ -102,25 +111,27 @@ Record Record::open(const fs::path& folder) {
       throw InputError(fmt::format("{}: a newer kernhone wrote it, in format {}\n  open it with that release",
                                    file, found));
     }
-    record.settings();
+    if (get<Settings>(*record.database_, "SELECT settings FROM run").empty()) {
+      throw damaged(file, "it holds no settings");
+    }
     return record;
   } catch (const SQLite::Exception& error) {
-    throw InputError(
-        fmt::format("{}: it is damaged: {}\n  start again with `kernhone optimize`", file, error.what()));
+    throw damaged(file, error.what());
   }
 }
 
-Settings Record::settings() const { return get(*database_, "SELECT settings FROM run").at(0); }
+Settings Record::settings() const { return get<Settings>(*database_, "SELECT settings FROM run").at(0); }
 
 void Record::store(const Settings& settings) { put(*database_, "UPDATE run SET settings = ?", {}, settings); }
 
-RunState Record::state() const { return get(*database_, "SELECT state FROM run").at(0); }
+RunState Record::state() const { return get<RunState>(*database_, "SELECT state FROM run").at(0); }
 
 void Record::store(const RunState& state) { put(*database_, "UPDATE run SET state = ?", {}, state); }
 
 std::vector<Attempt> Record::attempts(const std::string& kernel, const std::string& device) const {
-  return get(*database_, "SELECT attempt FROM attempts WHERE kernel = ? AND device = ? ORDER BY rowid",
-             {kernel, device});
+  return get<Attempt>(*database_,
+                      "SELECT attempt FROM attempts WHERE kernel = ? AND device = ? ORDER BY rowid",
+                      {kernel, device});
 }
 
 void Record::store(const std::string& kernel, const std::string& device, const Attempt& attempt) {
@@ -131,8 +142,8 @@ void Record::store(const std::string& kernel, const std::string& device, const A
 }
 
 std::optional<Exchange> Record::exchange(const std::string& id) const {
-  const Json found = get(*database_, "SELECT exchange FROM exchanges WHERE id = ?", {id});
-  return found.empty() ? std::nullopt : std::optional(found[0].get<Exchange>());
+  const std::vector found = get<Exchange>(*database_, "SELECT exchange FROM exchanges WHERE id = ?", {id});
+  return found.empty() ? std::nullopt : std::optional(found[0]);
 }
 
 void Record::store(const Exchange& exchange) {

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -60,16 +61,15 @@ void write_file(const fs::path& path, std::string_view bytes) {
   std::ofstream out(partial, std::ios::binary);
   out.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
   out.close();
-  if (!out) {
+  std::error_code ignored;
+  if (const fs::file_status old = fs::status(path, ignored); out && fs::exists(old)) {
+    fs::permissions(partial, old.permissions());
+  }
+  if (!out || std::rename(partial.c_str(), path.c_str()) != 0) {
     const std::string cause = std::strerror(errno);
-    std::error_code ignored;
     fs::remove(partial, ignored);
     throw Error(fmt::format("{}: cannot write it: {}", path.string(), cause));
   }
-  if (fs::exists(path)) {
-    fs::permissions(partial, fs::status(path).permissions());
-  }
-  fs::rename(partial, path);
 }
 
 bool is_within(const fs::path& path, const fs::path& folder) {

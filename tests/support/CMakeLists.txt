@@ -1,0 +1,1 @@
+kernhone_test(support SOURCES support_test.cpp USES support)
