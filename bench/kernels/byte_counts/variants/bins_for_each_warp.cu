@@ -1,6 +1,6 @@
-#pragma kernhone when grid.x* block.x >= n
+#pragma kernhone when grid.x * block.x >= n
 #pragma kernhone when disjoint(counts, 256, bytes, n)
-#pragma kernhone launch count_warps < < < ceil_div(n, 512), dim3(32, 4)>>>(bytes, n, counts)
+#pragma kernhone launch count_warps<<<ceil_div(n, 512), dim3(32, 4)>>>(bytes, n, counts)
 __global__ void count_warps(const unsigned char* bytes, int n, unsigned* counts) {
   __shared__ unsigned local[4][256];
   int warp = threadIdx.y;

@@ -1,6 +1,6 @@
-#pragma kernhone when grid.x* block.x >= n
+#pragma kernhone when grid.x * block.x >= n
 #pragma kernhone when disjoint(counts, 256, bytes, n)
-#pragma kernhone launch count_alone < < < 1, 256>>>(bytes, n, counts)
+#pragma kernhone launch count_alone<<<1, 256>>>(bytes, n, counts)
 __global__ void count_alone(const unsigned char* bytes, int n, unsigned* counts) {
   __shared__ unsigned local[256];
   local[threadIdx.x] = 0;

@@ -1,7 +1,7 @@
-#pragma kernhone when grid.x* block.x >= n
+#pragma kernhone when grid.x * block.x >= n
 #pragma kernhone when aligned(bytes, 4)
 #pragma kernhone when disjoint(counts, 256, bytes, n)
-#pragma kernhone launch count_words < < < min(512, ceil_div(n, 2048)), 256>>>(bytes, n, counts)
+#pragma kernhone launch count_words<<<min(512, ceil_div(n, 2048)), 256>>>(bytes, n, counts)
 __global__ void count_words(const unsigned char* bytes, int n, unsigned* counts) {
   __shared__ unsigned local[256];
   int first = blockIdx.x * blockDim.x + threadIdx.x;

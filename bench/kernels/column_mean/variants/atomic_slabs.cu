@@ -1,8 +1,7 @@
-#pragma kernhone when grid.x* block.x >= features&& samples> 0
-#pragma kernhone when disjoint(mean, features, data, samples* features)
-#pragma kernhone launch mean_clear < < < ceil_div(features, 64), 64>>>(features, mean)
-#pragma kernhone launch mean_slabs < < < dim3(ceil_div(features, 64), 16), \
-    64>>>(data, samples, features, mean)
+#pragma kernhone when grid.x * block.x >= features && samples > 0
+#pragma kernhone when disjoint(mean, features, data, samples * features)
+#pragma kernhone launch mean_clear<<<ceil_div(features, 64), 64>>>(features, mean)
+#pragma kernhone launch mean_slabs<<<dim3(ceil_div(features, 64), 16), 64>>>(data, samples, features, mean)
 __global__ void mean_clear(int features, double* mean) {
   int f = blockIdx.x * blockDim.x + threadIdx.x;
   if (f < features) {

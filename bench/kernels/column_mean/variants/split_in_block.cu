@@ -1,7 +1,6 @@
-#pragma kernhone when grid.x* block.x >= features
-#pragma kernhone when disjoint(mean, features, data, samples* features)
-#pragma kernhone launch mean_split < < < ceil_div(features, 16), \
-    dim3(16, 32)>>>(data, samples, features, mean)
+#pragma kernhone when grid.x * block.x >= features
+#pragma kernhone when disjoint(mean, features, data, samples * features)
+#pragma kernhone launch mean_split<<<ceil_div(features, 16), dim3(16, 32)>>>(data, samples, features, mean)
 __global__ void mean_split(const double* data, int samples, int features, double* mean) {
   __shared__ double partial[32][16];
   int f = blockIdx.x * blockDim.x + threadIdx.x;

@@ -1,6 +1,6 @@
-#pragma kernhone when grid.x* block.x >= features
-#pragma kernhone when disjoint(mean, features, data, samples* features)
-#pragma kernhone launch mean_warp < < < features, 32>>>(data, samples, features, mean)
+#pragma kernhone when grid.x * block.x >= features
+#pragma kernhone when disjoint(mean, features, data, samples * features)
+#pragma kernhone launch mean_warp<<<features, 32>>>(data, samples, features, mean)
 __global__ void mean_warp(const double* data, int samples, int features, double* mean) {
   double sum = 0.0;
   for (int s = threadIdx.x; s < samples; s += 32) {

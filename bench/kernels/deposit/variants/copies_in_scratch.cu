@@ -1,10 +1,9 @@
-#pragma kernhone when disjoint(density, cells, position, particles) && \
-    disjoint(density, cells, charge, particles)
+#pragma kernhone when disjoint(density, cells, position, particles)
+#pragma kernhone when disjoint(density, cells, charge, particles)
 #pragma kernhone scratch float copies[8 * cells]
-#pragma kernhone launch clear_copies < < < ceil_div(8 * cells, 64), 64>>>(cells, copies)
-#pragma kernhone launch spread < < < ceil_div(particles, 256), \
-    256>>>(particles, position, charge, cells, copies)
-#pragma kernhone launch merge_copies < < < ceil_div(cells, 64), 64>>>(cells, copies, density)
+#pragma kernhone launch clear_copies<<<ceil_div(8 * cells, 64), 64>>>(cells, copies)
+#pragma kernhone launch spread<<<ceil_div(particles, 256), 256>>>(particles, position, charge, cells, copies)
+#pragma kernhone launch merge_copies<<<ceil_div(cells, 64), 64>>>(cells, copies, density)
 __global__ void clear_copies(int cells, float* copies) {
   int c = blockIdx.x * blockDim.x + threadIdx.x;
   if (c < 8 * cells) {

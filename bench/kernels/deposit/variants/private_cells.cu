@@ -1,8 +1,8 @@
 #pragma kernhone when cells <= 4096
-#pragma kernhone when disjoint(density, cells, position, particles) && \
-    disjoint(density, cells, charge, particles)
-#pragma kernhone launch own < < < min(256, ceil_div(particles, 1024)), 256, \
-    4 * cells>>>(particles, position, charge, cells, density)
+#pragma kernhone when disjoint(density, cells, position, particles)
+#pragma kernhone when disjoint(density, cells, charge, particles)
+#pragma kernhone launch own<<<min(256, ceil_div(particles, 1024)), 256, 4 * cells>>>( \
+    particles, position, charge, cells, density)
 __global__ void own(int particles, const float* position, const float* charge, int cells, float* density) {
   extern __shared__ float local[];
   for (int c = threadIdx.x; c < cells; c += blockDim.x) {

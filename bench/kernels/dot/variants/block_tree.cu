@@ -1,6 +1,6 @@
-#pragma kernhone when grid.x* block.x >= n
+#pragma kernhone when grid.x * block.x >= n
 #pragma kernhone when disjoint(result, 1, x, n) && disjoint(result, 1, y, n)
-#pragma kernhone launch dot_tree < < < ceil_div(n, 1024), 128>>>(x, y, result, n)
+#pragma kernhone launch dot_tree<<<ceil_div(n, 1024), 128>>>(x, y, result, n)
 __global__ void dot_tree(const double* x, const double* y, double* result, int n) {
   __shared__ double partial[128];
   int t = threadIdx.x;

@@ -1,7 +1,7 @@
-#pragma kernhone when grid.x* block.x >= n
+#pragma kernhone when grid.x * block.x >= n
 #pragma kernhone when taps <= 128
 #pragma kernhone when disjoint(out, n, signal, n + taps - 1) && disjoint(out, n, weights, taps)
-#pragma kernhone launch fir_window < < < ceil_div(n, 128), 128>>>(signal, weights, out, n, taps)
+#pragma kernhone launch fir_window<<<ceil_div(n, 128), 128>>>(signal, weights, out, n, taps)
 __global__ void fir_window(const float* signal, const float* weights, float* out, int n, int taps) {
   __shared__ float window[256];
   __shared__ float kept[128];

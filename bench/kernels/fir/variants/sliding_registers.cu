@@ -1,7 +1,7 @@
-#pragma kernhone when grid.x* block.x >= n
+#pragma kernhone when grid.x * block.x >= n
 #pragma kernhone when n % 4 == 0
 #pragma kernhone when disjoint(out, n, signal, n + taps - 1) && disjoint(out, n, weights, taps)
-#pragma kernhone launch fir_slide < < < ceil_div(n, 512), 128>>>(signal, weights, out, n, taps)
+#pragma kernhone launch fir_slide<<<ceil_div(n, 512), 128>>>(signal, weights, out, n, taps)
 __global__ void fir_slide(const float* signal, const float* weights, float* out, int n, int taps) {
   int i = 4 * (blockIdx.x * blockDim.x + threadIdx.x);
   if (i >= n) {

@@ -1,6 +1,6 @@
-#pragma kernhone when grid.x* block.x >= n
+#pragma kernhone when grid.x * block.x >= n
 #pragma kernhone when disjoint(out, n, signal, n + taps - 1) && disjoint(out, n, weights, taps)
-#pragma kernhone launch fir_warp < < < ceil_div(n, 8), dim3(32, 8)>>>(signal, weights, out, n, taps)
+#pragma kernhone launch fir_warp<<<ceil_div(n, 8), dim3(32, 8)>>>(signal, weights, out, n, taps)
 __global__ void fir_warp(const float* signal, const float* weights, float* out, int n, int taps) {
   int i = blockIdx.x * blockDim.y + threadIdx.y;
   if (i >= n) {

@@ -1,8 +1,7 @@
-#pragma kernhone when grid.x* block.x >= n
-#pragma kernhone when grid.y* block.y >= m
-#pragma kernhone when disjoint(c, m* n, a, m* k) && disjoint(c, m* n, b, k* n)
-#pragma kernhone launch gemm_4x4 < < < dim3(ceil_div(n, 64), ceil_div(m, 64)), \
-    dim3(16, 16)>>>(m, n, k, a, b, c)
+#pragma kernhone when grid.x * block.x >= n
+#pragma kernhone when grid.y * block.y >= m
+#pragma kernhone when disjoint(c, m * n, a, m * k) && disjoint(c, m * n, b, k * n)
+#pragma kernhone launch gemm_4x4<<<dim3(ceil_div(n, 64), ceil_div(m, 64)), dim3(16, 16)>>>(m, n, k, a, b, c)
 __global__ void gemm_4x4(int m, int n, int k, const float* a, const float* b, float* c) {
   __shared__ float left[64][16];
   __shared__ float right[16][64];

@@ -1,8 +1,8 @@
-#pragma kernhone when grid.x* block.x >= rows
-#pragma kernhone when disjoint(y, rows, a, rows* cols) && disjoint(y, rows, x, cols)
+#pragma kernhone when grid.x * block.x >= rows
+#pragma kernhone when disjoint(y, rows, a, rows * cols) && disjoint(y, rows, x, cols)
 #pragma kernhone when cols % 4 == 0
 #pragma kernhone when aligned(a, 16) && aligned(x, 16)
-#pragma kernhone launch gemv_block < < < rows, 64>>>(cols, alpha, a, x, beta, y)
+#pragma kernhone launch gemv_block<<<rows, 64>>>(cols, alpha, a, x, beta, y)
 __global__ void gemv_block(int cols, float alpha, const float* a, const float* x, float beta, float* y) {
   __shared__ float partial[64];
   const float4* row = reinterpret_cast<const float4*>(a + blockIdx.x * cols);

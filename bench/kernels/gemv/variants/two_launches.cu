@@ -1,8 +1,8 @@
-#pragma kernhone when grid.x* block.x >= rows
-#pragma kernhone when disjoint(y, rows, a, rows* cols) && disjoint(y, rows, x, cols)
+#pragma kernhone when grid.x * block.x >= rows
+#pragma kernhone when disjoint(y, rows, a, rows * cols) && disjoint(y, rows, x, cols)
 #pragma kernhone scratch float parts[rows * 4]
-#pragma kernhone launch gemv_parts < < < dim3(ceil_div(rows, 64), 4), 64>>>(rows, cols, a, x, parts)
-#pragma kernhone launch gemv_finish < < < ceil_div(rows, 64), 64>>>(rows, alpha, parts, beta, y)
+#pragma kernhone launch gemv_parts<<<dim3(ceil_div(rows, 64), 4), 64>>>(rows, cols, a, x, parts)
+#pragma kernhone launch gemv_finish<<<ceil_div(rows, 64), 64>>>(rows, alpha, parts, beta, y)
 __global__ void gemv_parts(int rows, int cols, const float* a, const float* x, float* parts) {
   int row = blockIdx.x * blockDim.x + threadIdx.x;
   int length = (cols + 3) / 4;

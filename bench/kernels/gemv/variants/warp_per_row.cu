@@ -1,6 +1,6 @@
-#pragma kernhone when grid.x* block.x >= rows
-#pragma kernhone when disjoint(y, rows, a, rows* cols) && disjoint(y, rows, x, cols)
-#pragma kernhone launch gemv_warp < < < ceil_div(rows, 4), dim3(32, 4)>>>(rows, cols, alpha, a, x, beta, y)
+#pragma kernhone when grid.x * block.x >= rows
+#pragma kernhone when disjoint(y, rows, a, rows * cols) && disjoint(y, rows, x, cols)
+#pragma kernhone launch gemv_warp<<<ceil_div(rows, 4), dim3(32, 4)>>>(rows, cols, alpha, a, x, beta, y)
 __global__ void gemv_warp(int rows, int cols, float alpha, const float* a, const float* x, float beta,
                           float* y) {
   int row = blockIdx.x * blockDim.y + threadIdx.y;

@@ -1,7 +1,7 @@
-#pragma kernhone when grid.x* block.x >= nx
-#pragma kernhone when grid.y* block.y >= ny
-#pragma kernhone when disjoint(next, nx* ny, u, nx* ny) && disjoint(next, nx* ny, f, nx* ny)
-#pragma kernhone launch jacobi_march < < < ceil_div(nx, 32), 32>>>(nx, ny, h2, u, f, next)
+#pragma kernhone when grid.x * block.x >= nx
+#pragma kernhone when grid.y * block.y >= ny
+#pragma kernhone when disjoint(next, nx * ny, u, nx * ny) && disjoint(next, nx * ny, f, nx * ny)
+#pragma kernhone launch jacobi_march<<<ceil_div(nx, 32), 32>>>(nx, ny, h2, u, f, next)
 __global__ void jacobi_march(int nx, int ny, float h2, const float* u, const float* f, float* next) {
   int x = blockIdx.x * blockDim.x + threadIdx.x;
   if (x == 0 || x >= nx - 1 || ny < 3) {

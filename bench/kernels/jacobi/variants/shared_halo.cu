@@ -1,8 +1,7 @@
-#pragma kernhone when grid.x* block.x >= nx
-#pragma kernhone when grid.y* block.y >= ny
-#pragma kernhone when disjoint(next, nx* ny, u, nx* ny) && disjoint(next, nx* ny, f, nx* ny)
-#pragma kernhone launch halo < < < dim3(ceil_div(nx, 32), ceil_div(ny, 8)), \
-    dim3(32, 8)>>>(nx, ny, h2, u, f, next)
+#pragma kernhone when grid.x * block.x >= nx
+#pragma kernhone when grid.y * block.y >= ny
+#pragma kernhone when disjoint(next, nx * ny, u, nx * ny) && disjoint(next, nx * ny, f, nx * ny)
+#pragma kernhone launch halo<<<dim3(ceil_div(nx, 32), ceil_div(ny, 8)), dim3(32, 8)>>>(nx, ny, h2, u, f, next)
 __global__ void halo(int nx, int ny, float h2, const float* u, const float* f, float* next) {
   __shared__ float tile[10][34];
   int left = blockIdx.x * 32;

@@ -1,7 +1,7 @@
-#pragma kernhone when grid.x* block.x >= box.ni - 2
-#pragma kernhone when grid.y* block.y >= box.nj - 2
-#pragma kernhone when disjoint(out, box.ni* box.nj* box.nk, u, box.ni* box.nj* box.nk)
-#pragma kernhone launch laplace_march < < < dim3(ceil_div(box.nk, 32), box.nj), 32>>>(box, u, out)
+#pragma kernhone when grid.x * block.x >= box.ni - 2
+#pragma kernhone when grid.y * block.y >= box.nj - 2
+#pragma kernhone when disjoint(out, box.ni * box.nj * box.nk, u, box.ni * box.nj * box.nk)
+#pragma kernhone launch laplace_march<<<dim3(ceil_div(box.nk, 32), box.nj), 32>>>(box, u, out)
 __global__ void laplace_march(Box box, const double* u, double* out) {
   int k = 1 + blockIdx.x * blockDim.x + threadIdx.x;
   int j = 1 + blockIdx.y;

@@ -1,7 +1,7 @@
-#pragma kernhone when grid.x* block.x >= box.ni - 2
-#pragma kernhone when grid.y* block.y >= box.nj - 2
-#pragma kernhone when disjoint(out, box.ni* box.nj* box.nk, u, box.ni* box.nj* box.nk)
-#pragma kernhone launch laplace_cells < < < ceil_div(box.ni* box.nj* box.nk, 256), 256>>>(box, u, out)
+#pragma kernhone when grid.x * block.x >= box.ni - 2
+#pragma kernhone when grid.y * block.y >= box.nj - 2
+#pragma kernhone when disjoint(out, box.ni * box.nj * box.nk, u, box.ni * box.nj * box.nk)
+#pragma kernhone launch laplace_cells<<<ceil_div(box.ni * box.nj * box.nk, 256), 256>>>(box, u, out)
 __global__ void laplace_cells(Box box, const double* u, double* out) {
   int at = blockIdx.x * blockDim.x + threadIdx.x;
   int plane = box.nj * box.nk;

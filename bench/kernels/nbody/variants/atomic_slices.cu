@@ -1,7 +1,7 @@
-#pragma kernhone when grid.x* block.x >= n
+#pragma kernhone when grid.x * block.x >= n
 #pragma kernhone when disjoint(acceleration, n, bodies, n)
-#pragma kernhone launch nbody_clear < < < ceil_div(n, 64), 64>>>(n, acceleration)
-#pragma kernhone launch nbody_slices < < < dim3(ceil_div(n, 64), 16), 64>>>(n, bodies, acceleration)
+#pragma kernhone launch nbody_clear<<<ceil_div(n, 64), 64>>>(n, acceleration)
+#pragma kernhone launch nbody_slices<<<dim3(ceil_div(n, 64), 16), 64>>>(n, bodies, acceleration)
 __global__ void nbody_clear(int n, float3* acceleration) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n) {

@@ -1,6 +1,6 @@
-#pragma kernhone when grid.x* block.x >= n
+#pragma kernhone when grid.x * block.x >= n
 #pragma kernhone when disjoint(acceleration, n, bodies, n)
-#pragma kernhone launch nbody_tiles < < < ceil_div(n, 64), 64>>>(n, bodies, acceleration)
+#pragma kernhone launch nbody_tiles<<<ceil_div(n, 64), 64>>>(n, bodies, acceleration)
 __global__ void nbody_tiles(int n, const Body* bodies, float3* acceleration) {
   __shared__ Body tile[64];
   int i = blockIdx.x * blockDim.x + threadIdx.x;

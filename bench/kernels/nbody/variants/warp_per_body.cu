@@ -1,6 +1,6 @@
-#pragma kernhone when grid.x* block.x >= n
+#pragma kernhone when grid.x * block.x >= n
 #pragma kernhone when disjoint(acceleration, n, bodies, n)
-#pragma kernhone launch nbody_warp < < < ceil_div(n, 8), dim3(32, 8)>>>(n, bodies, acceleration)
+#pragma kernhone launch nbody_warp<<<ceil_div(n, 8), dim3(32, 8)>>>(n, bodies, acceleration)
 __global__ void nbody_warp(int n, const Body* bodies, float3* acceleration) {
   int i = blockIdx.x * blockDim.y + threadIdx.y;
   if (i >= n) {

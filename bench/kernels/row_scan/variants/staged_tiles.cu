@@ -1,6 +1,6 @@
-#pragma kernhone when grid.x* block.x >= rows&& length> 0
-#pragma kernhone when disjoint(out, rows* length, in, rows* length)
-#pragma kernhone launch scan_tiles < < < ceil_div(rows, 32), dim3(32, 8)>>>(rows, length, decay, in, out)
+#pragma kernhone when grid.x * block.x >= rows && length > 0
+#pragma kernhone when disjoint(out, rows * length, in, rows * length)
+#pragma kernhone launch scan_tiles<<<ceil_div(rows, 32), dim3(32, 8)>>>(rows, length, decay, in, out)
 __global__ void scan_tiles(int rows, int length, double decay, const double* in, double* out) {
   __shared__ double tile[32][33];
   int lane = threadIdx.x;

@@ -1,6 +1,6 @@
-#pragma kernhone when grid.x* block.x >= rows&& length> 0
-#pragma kernhone when disjoint(out, rows* length, in, rows* length)
-#pragma kernhone launch scan_warp < < < ceil_div(rows, 4), dim3(32, 4)>>>(rows, length, decay, in, out)
+#pragma kernhone when grid.x * block.x >= rows && length > 0
+#pragma kernhone when disjoint(out, rows * length, in, rows * length)
+#pragma kernhone launch scan_warp<<<ceil_div(rows, 4), dim3(32, 4)>>>(rows, length, decay, in, out)
 __global__ void scan_warp(int rows, int length, double decay, const double* in, double* out) {
   int r = blockIdx.x * blockDim.y + threadIdx.y;
   int lane = threadIdx.x;

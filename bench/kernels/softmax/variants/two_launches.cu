@@ -1,8 +1,8 @@
-#pragma kernhone when grid.x* block.x >= rows
-#pragma kernhone when disjoint(probabilities, rows* classes, logits, rows* classes)
+#pragma kernhone when grid.x * block.x >= rows
+#pragma kernhone when disjoint(probabilities, rows * classes, logits, rows * classes)
 #pragma kernhone scratch float stats[2 * rows]
-#pragma kernhone launch row_stats < < < ceil_div(rows, 32), 32>>>(logits, stats, rows, classes)
-#pragma kernhone launch normalise < < < rows, 64>>>(logits, stats, probabilities, classes)
+#pragma kernhone launch row_stats<<<ceil_div(rows, 32), 32>>>(logits, stats, rows, classes)
+#pragma kernhone launch normalise<<<rows, 64>>>(logits, stats, probabilities, classes)
 __global__ void row_stats(const float* logits, float* stats, int rows, int classes) {
   int row = blockIdx.x * blockDim.x + threadIdx.x;
   if (row >= rows) {

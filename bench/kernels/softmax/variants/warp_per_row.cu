@@ -1,7 +1,6 @@
-#pragma kernhone when grid.x* block.x >= rows
-#pragma kernhone when disjoint(probabilities, rows* classes, logits, rows* classes)
-#pragma kernhone launch softmax_warp < < < ceil_div(rows, 4), \
-    dim3(32, 4)>>>(logits, probabilities, rows, classes)
+#pragma kernhone when grid.x * block.x >= rows
+#pragma kernhone when disjoint(probabilities, rows * classes, logits, rows * classes)
+#pragma kernhone launch softmax_warp<<<ceil_div(rows, 4), dim3(32, 4)>>>(logits, probabilities, rows, classes)
 __global__ void softmax_warp(const float* logits, float* probabilities, int rows, int classes) {
   int row = blockIdx.x * blockDim.y + threadIdx.y;
   if (row >= rows) {

@@ -1,5 +1,5 @@
-#pragma kernhone when grid.x* block.x >= rows
-#pragma kernhone launch csr_rows < < < ceil_div(rows, 32 * 16), 32>>>(rows, starts, columns, values, x, y)
+#pragma kernhone when grid.x * block.x >= rows
+#pragma kernhone launch csr_rows<<<ceil_div(rows, 32 * 16), 32>>>(rows, starts, columns, values, x, y)
 __global__ void csr_rows(int rows, const int* starts, const int* columns, const double* values,
                          const double* x, double* y) {
   int first = 16 * (blockIdx.x * blockDim.x + threadIdx.x);

@@ -1,5 +1,5 @@
-#pragma kernhone when grid.x* block.x >= rows
-#pragma kernhone launch csr_block < < < rows, 64>>>(starts, columns, values, x, y)
+#pragma kernhone when grid.x * block.x >= rows
+#pragma kernhone launch csr_block<<<rows, 64>>>(starts, columns, values, x, y)
 __global__ void csr_block(const int* starts, const int* columns, const double* values, const double* x,
                           double* y) {
   __shared__ double total;

@@ -1,5 +1,5 @@
-#pragma kernhone when grid.x* block.x >= rows
-#pragma kernhone launch csr_warp < < < ceil_div(rows, 4), dim3(32, 4)>>>(rows, starts, columns, values, x, y)
+#pragma kernhone when grid.x * block.x >= rows
+#pragma kernhone launch csr_warp<<<ceil_div(rows, 4), dim3(32, 4)>>>(rows, starts, columns, values, x, y)
 __global__ void csr_warp(int rows, const int* starts, const int* columns, const double* values,
                          const double* x, double* y) {
   int row = blockIdx.x * blockDim.y + threadIdx.y;

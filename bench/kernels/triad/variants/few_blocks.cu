@@ -1,1 +1,1 @@
-#pragma kernhone launch triad < < < 16, 256>>>(n, scale, b, c, a)
+#pragma kernhone launch triad<<<16, 256>>>(n, scale, b, c, a)

@@ -1,6 +1,6 @@
 #pragma kernhone when aligned(a, 16) && aligned(b, 16) && aligned(c, 16)
 #pragma kernhone when disjoint(a, n, b, n) && disjoint(a, n, c, n)
-#pragma kernhone launch triad_pairs < < < ceil_div(n, 512), 256>>>(n, scale, b, c, a)
+#pragma kernhone launch triad_pairs<<<ceil_div(n, 512), 256>>>(n, scale, b, c, a)
 __global__ void triad_pairs(int n, double scale, const double* b, const double* c, double* a) {
   int i = 2 * (blockIdx.x * blockDim.x + threadIdx.x);
   if (i + 1 < n) {
