@@ -103,6 +103,8 @@ class Sketcher {
       sketch.workload.allocations[buffer->second].size = size;
     }
     sketch.workload.pointers.push_back({at, buffer->second, 0});
+    // Guards are tested on the arguments as they stand, before any memory is allocated.
+    store(sketch.workload.arguments.data() + at, sketch.workload.allocations[buffer->second].address);
   }
 
   const Types& types_;
