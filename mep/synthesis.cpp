@@ -25,8 +25,9 @@ constexpr std::size_t survey_size = std::size_t{4} << 30;
 constexpr int survey_limit = 4;
 
 // Each value comes up equally often and neighbours lie far apart, so that as indices they seldom collide.
-void fill_integers(Bytes& bytes, const Lane& lane, std::int64_t least, std::int64_t greatest,
-                   bool ascending) {
+// Each lane starts elsewhere, or the two ends of every edge would be one node.
+void fill_integers(Bytes& bytes, const Lane& lane, std::int64_t least, std::int64_t greatest, bool ascending,
+                   Random& random) {
   const auto span = static_cast<std::uint64_t>(greatest - least) + 1;
   auto step = static_cast<std::uint64_t>(static_cast<double>(span) * 0.618) | 1;
   while (std::gcd(step, span) != 1) {
@@ -34,7 +35,7 @@ void fill_integers(Bytes& bytes, const Lane& lane, std::int64_t least, std::int6
   }
   const double rise =
       static_cast<double>(span - 1) / static_cast<double>(std::max<std::size_t>(lane.count, 2) - 1);
-  std::uint64_t scattered = 0;
+  std::uint64_t scattered = random.next() % span;
   for (std::size_t i = 0; i < lane.count; ++i) {
     scattered = (scattered + step) % span;
     store_integer(bytes, lane, i,
@@ -205,7 +206,7 @@ class Builder {
                 : static_cast<int>(lane.size * 8) - static_cast<int>(lane.kind == TypeKind::signed_integer);
         const auto [low, high] = hint.values.value_or(
             std::pair(0.0, std::min(static_cast<double>(index_limit_), std::ldexp(1, bits)) - 1));
-        fill_integers(bytes, lane, std::llround(low), std::llround(high), hint.ascending);
+        fill_integers(bytes, lane, std::llround(low), std::llround(high), hint.ascending, random);
       }
     }
     if (allocation.global >= 0) {

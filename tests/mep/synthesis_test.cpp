@@ -103,6 +103,15 @@ TEST_F(Synthesise, KeepsUnknownIntegersValidAsIndices) {
   EXPECT_THAT(data<int>(made.workloads.at(0).allocations[0]), testing::UnorderedElementsAre(0, 1, 2, 3));
 }
 
+TEST_F(Synthesise, GivesEachFieldAndBufferItsOwnIndices) {
+  const Synthesis made =
+      of(kernel_from("__global__ void k(const int2* edges, const int* rows, const int* columns) {}"),
+         "grid = 1\nblock = 1\nedges.count = 999\nrows.count = 999\ncolumns.count = 999");
+  const std::vector<Allocation>& buffers = made.workloads.at(0).allocations;
+  EXPECT_NE(data<int>(buffers.at(0)).at(0), data<int>(buffers.at(0)).at(1));
+  EXPECT_NE(data<int>(buffers.at(1)), data<int>(buffers.at(2)));
+}
+
 TEST_F(Synthesise, SaysWhatIsInTheWay) {
   const std::string launch = "grid = 1\nblock = 1\nshape.rows = 9\n";
   EXPECT_THAT(of(unlaunched(), launch + "x.count = 4000000000").obstacle, HasSubstr("limit is 1.0"));
