@@ -30,6 +30,9 @@ std::string Scene::thread(std::uint32_t index, std::uint64_t block) const {
 }
 
 const char* verb_of(const Point& point) {
+  if (point.block_scope) {
+    return "atomically (for its own block only) updates";
+  }
   return point.kind == Point::Kind::load    ? "reads"
          : point.kind == Point::Kind::store ? "writes"
                                             : "atomically updates";

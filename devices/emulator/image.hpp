@@ -57,7 +57,8 @@ struct Point {
   bool may_break = false;
   std::uint8_t window = 0;
   std::uint8_t tail = 0;
-  std::uint8_t unused = 0;
+  // An atomic that is one only for the threads of its own block, as atomicAdd_block is.
+  bool block_scope = false;
   // Equal for two accesses whose addresses differ by a constant.
   std::uint32_t stem = 0;
   // "variant.cu:7", as an offset into Image::text.

@@ -97,7 +97,8 @@ void Inspector::access(const Area& area, std::uint32_t point, Address address, s
       return;
     }
     const Point& other = scene_.point(earlier.point);
-    if (!(what.strong && other.strong) &&
+    const bool out_of_scope = (what.block_scope || other.block_scope) && earlier.time < block_starts_.back();
+    if ((out_of_scope || !what.strong || !other.strong) &&
         (what.kind != Point::Kind::load || other.kind != Point::Kind::load)) {
       conflict({&area, address, size, earlier, now});
     }

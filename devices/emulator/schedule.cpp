@@ -96,7 +96,8 @@ std::vector<Access> accesses_of(const ir::Instruction& instruction) {
                    .is_volatile = instruction.has("volatile"),
                    .merged = instruction.merged,
                    .retries = instruction.has("fadd"),
-                   .alignment = static_cast<std::uint8_t>(alignment)}};
+                   .alignment = static_cast<std::uint8_t>(alignment),
+                   .block_scope = kind == Point::Kind::atomic && contains(instruction.text, " acq_rel")}};
   };
   if (instruction.opcode == "load" || instruction.opcode == "store") {
     return {access(instruction.opcode == "load" ? Point::Kind::load : Point::Kind::store, operands[1],

@@ -132,6 +132,15 @@ TEST(EmulatorRaces, BetweenBlocks) {
               HasSubstr("nothing to order the two blocks"));
 }
 
+TEST(EmulatorRaces, AnAtomicOfBlockScopeRacesWithOtherBlocks) {
+  for (const char* body :
+       {"atomicAdd_block(out, 1);", "atomicInc_block((unsigned*)out, 999);",
+        "atomicCAS_block(out, t, t + 1);", "if (b == 0) atomicMax_block(out, t); else atomicMax(out, t);"}) {
+    EXPECT_THAT(found(body, two_blocks), HasSubstr("for its own block only")) << body;
+  }
+  EXPECT_EQ(found("atomicAdd_block(out + b, 1); atomicAdd_system(out + 2, 1);", two_blocks), "");
+}
+
 TEST(EmulatorRaces, TheLastBlockMayReadWhatWasFenced) {
   const auto with = [](const std::string& fence) {
     return found("__shared__ bool last; if (t == 0) { out[1 + b] = b; " + fence +

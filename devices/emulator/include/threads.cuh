@@ -72,12 +72,17 @@ KERNHONE_REDUCE(reduce_and, unsigned)
 KERNHONE_REDUCE(reduce_or, unsigned)
 KERNHONE_REDUCE(reduce_xor, unsigned)
 
+// CUDA's atomics are all relaxed, so another order is free to mark those whose scope is one block.
+#define KERNHONE_BLOCK_SCOPE __ATOMIC_ACQ_REL
+#define KERNHONE_ORDERED                  \
+  template <int order = __ATOMIC_RELAXED> \
+  KERNHONE_DEVICE
 #define KERNHONE_ATOMIC(name, builtin, T) \
-  KERNHONE_DEVICE T name(T* at, T value) { return builtin(at, value, __ATOMIC_RELAXED); }
-#define KERNHONE_ATOMIC_CAS(T)                                                                    \
-  KERNHONE_DEVICE T atomicCAS(T* at, T expected, T value) {                                       \
-    __atomic_compare_exchange_n(at, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED); \
-    return expected;                                                                              \
+  KERNHONE_ORDERED T name(T* at, T value) { return builtin(at, value, order); }
+#define KERNHONE_ATOMIC_CAS(T)                                                         \
+  KERNHONE_ORDERED T atomicCAS(T* at, T expected, T value) {                           \
+    __atomic_compare_exchange_n(at, &expected, value, false, order, __ATOMIC_RELAXED); \
+    return expected;                                                                   \
   }
 #define KERNHONE_INTEGER_ATOMICS(T)                   \
   KERNHONE_ATOMIC(atomicAdd, __atomic_fetch_add, T)   \
@@ -99,36 +104,38 @@ KERNHONE_ATOMIC(atomicAdd, __atomic_fetch_add, float)
 KERNHONE_ATOMIC(atomicAdd, __atomic_fetch_add, double)
 KERNHONE_ATOMIC_CAS(unsigned short)
 
-KERNHONE_DEVICE float atomicExch(float* at, float value) {
-  return __int_as_float(atomicExch((int*)at, __float_as_int(value)));
+KERNHONE_ORDERED float atomicExch(float* at, float value) {
+  return __int_as_float(atomicExch<order>((int*)at, __float_as_int(value)));
 }
-KERNHONE_DEVICE float2 atomicAdd(float2* at, float2 value) {
-  return {atomicAdd(&at->x, value.x), atomicAdd(&at->y, value.y)};
+KERNHONE_ORDERED float2 atomicAdd(float2* at, float2 value) {
+  return {atomicAdd<order>(&at->x, value.x), atomicAdd<order>(&at->y, value.y)};
 }
-KERNHONE_DEVICE float4 atomicAdd(float4* at, float4 value) {
-  return {atomicAdd(&at->x, value.x), atomicAdd(&at->y, value.y), atomicAdd(&at->z, value.z),
-          atomicAdd(&at->w, value.w)};
+KERNHONE_ORDERED float4 atomicAdd(float4* at, float4 value) {
+  return {atomicAdd<order>(&at->x, value.x), atomicAdd<order>(&at->y, value.y),
+          atomicAdd<order>(&at->z, value.z), atomicAdd<order>(&at->w, value.w)};
 }
 
-template <class T, class Change>
+template <int order = __ATOMIC_RELAXED, class T, class Change>
 KERNHONE_DEVICE T __kernhone_update(T* at, Change change) {
   T seen = __atomic_load_n(at, __ATOMIC_RELAXED);
-  while (!__atomic_compare_exchange_n(at, &seen, change(seen), false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {}
+  while (!__atomic_compare_exchange_n(at, &seen, change(seen), false, order, __ATOMIC_RELAXED)) {}
   return seen;
 }
-KERNHONE_DEVICE unsigned atomicInc(unsigned* at, unsigned limit) {
-  return __kernhone_update(at, [=](unsigned old) { return old >= limit ? 0 : old + 1; });
+KERNHONE_ORDERED unsigned atomicInc(unsigned* at, unsigned limit) {
+  return __kernhone_update<order>(at, [=](unsigned old) { return old >= limit ? 0 : old + 1; });
 }
-KERNHONE_DEVICE unsigned atomicDec(unsigned* at, unsigned limit) {
-  return __kernhone_update(at, [=](unsigned old) { return old == 0 || old > limit ? limit : old - 1; });
+KERNHONE_ORDERED unsigned atomicDec(unsigned* at, unsigned limit) {
+  return __kernhone_update<order>(at,
+                                  [=](unsigned old) { return old == 0 || old > limit ? limit : old - 1; });
 }
 
-#define KERNHONE_SCOPED(name, scope)                       \
+#define KERNHONE_SCOPED(name, scope, order)                \
   template <class T, class... Values>                      \
   KERNHONE_DEVICE T name##scope(T* at, Values... values) { \
-    return name(at, values...);                            \
+    return name<order>(at, values...);                     \
   }
-#define KERNHONE_SCOPES(name) KERNHONE_SCOPED(name, _block) KERNHONE_SCOPED(name, _system)
+#define KERNHONE_SCOPES(name) \
+  KERNHONE_SCOPED(name, _block, KERNHONE_BLOCK_SCOPE) KERNHONE_SCOPED(name, _system, __ATOMIC_RELAXED)
 KERNHONE_SCOPES(atomicAdd)
 KERNHONE_SCOPES(atomicSub)
 KERNHONE_SCOPES(atomicMin)
