@@ -1,5 +1,6 @@
 #include "extractor/use_finder.hpp"
 
+#include "extractor/growth.hpp"
 #include "extractor/needs.hpp"
 
 namespace kernhone {
@@ -90,6 +91,9 @@ class UseFinder : public clang::ConstDynamicRecursiveASTVisitor {
 
   bool VisitVarDecl(const clang::VarDecl* variable) override {
     add(use_of(variable->getType()), variable->getLocation());
+    if (variable->isLocalVarDecl() && variable->getInit() != nullptr) {
+      add(growth_.store(*variable, *variable->getInit()), variable->getLocation());
+    }
     if (variable->hasLocalStorage() || variable->hasAttr<clang::CUDASharedAttr>()) {
       return true;
     }
@@ -113,6 +117,14 @@ class UseFinder : public clang::ConstDynamicRecursiveASTVisitor {
           variable->getLocation());
     }
     return true;
+  }
+
+  bool VisitBinaryOperator(const clang::BinaryOperator* operation) override {
+    return add(growth_.assign(*operation), operation->getExprLoc());
+  }
+
+  bool VisitForStmt(const clang::ForStmt* loop) override {
+    return add(growth_.count(*loop), loop->getForLoc());
   }
 
   bool VisitDeclRefExpr(const clang::DeclRefExpr* reference) override {
@@ -211,6 +223,7 @@ class UseFinder : public clang::ConstDynamicRecursiveASTVisitor {
 
   bool as_text_;
   bool has_table_ = false;
+  Growth growth_;
 };
 
 class DeclarationFinder : public UseFinder {

@@ -143,6 +143,25 @@ TEST(Rules, RefuseLowerPrecision) {
   EXPECT_EQ(fault(with_body("*a = __fdividef(1, *a);", "float"), fast), "");
 }
 
+TEST(Rules, RefuseNarrowIntegersThatLargerProblemsWouldOverflow) {
+  for (const char* body :
+       {"short i = blockIdx.x * blockDim.x + threadIdx.x;", "int i = blockIdx.x; unsigned short j = i / 2;",
+        "for (short j = 0; j < n; j++) a[j] = 0;", "for (int j = 0; j < n; j++) { char k = j + 1; }",
+        "short column = ((int*)a)[0];", "short i = 0; i += n;", "short cell = min(int(*a), n - 1);"}) {
+    EXPECT_THAT(fault(with_body(body)), AllOf(StartsWith("variant.cu:2: "), HasSubstr("narrower than `int`")))
+        << body;
+  }
+  EXPECT_EQ(fault(with_body(R"(short t = threadIdx.y * blockDim.x + threadIdx.x;
+    unsigned word = ((unsigned*)a)[n];
+    unsigned char low = word, second = word >> 8, third = (word >> 16) & 255, byte = ((unsigned char*)a)[n];
+    unsigned char lane = n % 32, clamped = min(max(n, 0), 255), sum = low + second, flag = n > 0 ? 1 : 0;
+    for (short j = 0; j < WIDTH; j++) a[j] = 0;
+    bool some = n;)")),
+            "");
+  const Kernel narrow = kernel_from("__global__ void k(int n, double* a) { short i = n; a[i] = 0; }");
+  EXPECT_EQ(fault(with_body("short i = n; a[i] = 0;"), narrow), "");
+}
+
 TEST(Rules, LookIntoEveryBranch) {
   EXPECT_THAT(fault(planned("template <int R, class T = double> __global__ void fast(T* a) { if constexpr (R "
                             "== 2) *a = sqrtf(*a); }")),
