@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <chrono>
+
 #include "cli/commands.hpp"
 #include "mep/folder.hpp"
 #include "support/error.hpp"
@@ -12,10 +14,17 @@
 namespace kernhone {
 namespace {
 
+Variant read_variant(const std::string& path) {
+  if (!fs::exists(path) || fs::is_directory(path)) {
+    throw InputError(
+        fmt::format("{}: there is no such file\n  name the MEP's folder, and then the variant's file", path));
+  }
+  return parse_variant(read_text(path, variant_size_limit), path);
+}
+
 // A variant and the MEP to judge it on. Text that is no variant of that kernel is bad input, not a verdict.
 struct Subject {
-  explicit Subject(const Arguments& arguments)
-      : variant(parse_variant(read_text(arguments.variant, variant_size_limit), arguments.variant)) {
+  explicit Subject(const Arguments& arguments) : variant(read_variant(arguments.variant)) {
     Mep mep = read_mep(arguments.mep);
     try {
       check_fit(mep.kernel, variant);
@@ -104,16 +113,19 @@ int tune_command(const Arguments& arguments) {
     return show(*refusal, arguments, runner);
   }
   double best = 0;
-  const auto evaluate = [&](std::span<const Config> configs) {
-    std::vector<Trial> trials = runner.measure(variant, configs, best);
-    for (const Trial& trial : trials) {
-      best = std::max(best, trial.timing.speedup());
-      show_progress(fmt::format("{}: {}", config_text(trial.config),
-                                trim(first_lines(reason_of(trial, arguments, runner.device()), 1))));
-    }
-    return trials;
+  const auto judged = [&](const Trial& trial) {
+    best = std::max(best, trial.passed() ? trial.timing.low : 0);
+    show_progress(fmt::format("{}: {}", config_text(trial.config),
+                              trim(first_lines(trial.passed() && !trial.detail.empty()
+                                                   ? trial.detail
+                                                   : reason_of(trial, arguments, runner.device()),
+                                               1))));
   };
-  TuneOptions options{.batch = std::max<std::size_t>(core_count(), 4)};
+  const auto evaluate = [&](std::span<const Config> configs) {
+    return runner.measure(variant, configs, best, judged);
+  };
+  TuneOptions options{.batch = std::max<std::size_t>(core_count(), 4), .whole_batch = SIZE_MAX};
+  const auto began = std::chrono::steady_clock::now();
   options.budget = arguments.settings.configurations > 0 ? arguments.settings.configurations : options.budget;
   const std::vector<Trial> trials =
       tune(variant, [&](const Config& config) { return runner.admits(variant, config); }, evaluate, options);
@@ -122,6 +134,8 @@ int tune_command(const Arguments& arguments) {
         fmt::format("{}: no configuration meets its `require` lines\n  loosen them, or add values to `tune`",
                     arguments.variant));
   }
+  const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+  show_progress(fmt::format("evaluated {} in {:.2f} s", count_text(trials.size(), "configuration"), seconds));
   if (!arguments.output.empty()) {
     write_file(arguments.output, t4_json(trials, runner.device()));
   }

@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "runner/serve.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace kernhone {
 namespace {
@@ -24,10 +25,8 @@ void add_source_options(CLI::App& command, Settings& settings) {
 }
 
 void add_device_options(CLI::App& command, Settings& settings) {
-  command.add_option("--device", settings.device, "cuda or emulator; by default the best that is present")
-      ->envname("KERNHONE_DEVICE");
-  command.add_option("--target-gpu", settings.target_gpu, "The GPU that the emulator estimates for")
-      ->envname("KERNHONE_TARGET_GPU");
+  command.add_option("--device", settings.device, "cuda or emulator; by default the best that is present");
+  command.add_option("--target-gpu", settings.target_gpu, "The GPU that the emulator estimates for");
 }
 
 void add_judging_options(CLI::App& command, Settings& settings) {
@@ -36,8 +35,7 @@ void add_judging_options(CLI::App& command, Settings& settings) {
 }
 
 void add_model_option(CLI::App& command, Settings& settings) {
-  command.add_option("--model", settings.model, "openai/NAME, anthropic/NAME, command:CMD, folder or none")
-      ->envname("KERNHONE_MODEL");
+  command.add_option("--model", settings.model, "openai/NAME, anthropic/NAME, command:CMD, folder or none");
 }
 
 void add_configurations_option(CLI::App& command, Settings& settings) {
@@ -55,6 +53,13 @@ void add_search_options(CLI::App& command, Settings& settings) {
   command.add_option_function<std::string>(
       "--time-limit", [&](const std::string& text) { settings.time_limit = parse_duration(text); },
       "As in 30m or 8h");
+}
+
+// CLI11's own `envname` would let a subcommand that was not chosen overwrite the flag of the one that was.
+void take_environment(Settings& settings) {
+  settings.model = environment_value("KERNHONE_MODEL").value_or(settings.model);
+  settings.device = environment_value("KERNHONE_DEVICE").value_or(settings.device);
+  settings.target_gpu = environment_value("KERNHONE_TARGET_GPU").value_or(settings.target_gpu);
 }
 
 // Whatever was not given again stays as the run has it.
@@ -81,7 +86,14 @@ class Interface {
   }
 
   int run(std::vector<std::string> words) {
-    arguments_.settings = read_project_file(fs::current_path()).settings;
+    // A broken settings file must not stand in the way of --help.
+    std::exception_ptr bad_settings;
+    try {
+      arguments_.settings = read_project_file(fs::current_path()).settings;
+    } catch (const InputError&) {
+      bad_settings = std::current_exception();
+    }
+    take_environment(arguments_.settings);
     const auto dashes = std::ranges::find(words, "--");
     arguments_.settings.application.assign(dashes + (dashes != words.end() ? 1 : 0), words.end());
     words.erase(dashes, words.end());
@@ -89,16 +101,57 @@ class Interface {
       fmt::print(stderr, "{}", app_.help());
       return Exit::bad_input;
     }
-    std::ranges::reverse(words);
     try {
-      app_.parse(words);
+      app_.parse(std::vector(words.rbegin(), words.rend()));
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
     } catch (const CLI::ParseError& error) {
-      return app_.exit(error) == 0 ? Exit::done : Exit::bad_input;
+      throw InputError(usage_message(words, error));
     }
-    return actions_.at(app_.get_subcommands().at(0))();
+    const CLI::App* command = app_.get_subcommands().at(0);
+    if (const std::string& name = command->get_name();
+        !arguments_.settings.application.empty() && name != "optimize" && name != "extract") {
+      throw InputError(fmt::format(
+          "`kernhone {}` runs no application\n  only `optimize` and `extract` take `-- APP ARGS`", name));
+    }
+    if (bad_settings) {
+      std::rethrow_exception(bad_settings);
+    }
+    return actions_.at(command)();
   }
 
  private:
+  std::string usage_message(const std::vector<std::string>& words, const CLI::ParseError& error) const {
+    std::vector<std::string> names;
+    if (app_.get_subcommands().empty()) {
+      for (const CLI::App* command : app_.get_subcommands({})) {
+        names.push_back(command->get_name());
+      }
+      return fmt::format("there is no command `{}`\n  the closest is `{}`; `kernhone --help` lists them all",
+                         words[0], closest(words[0], names));
+    }
+    const CLI::App& command = *app_.get_subcommands()[0];
+    const std::string help = fmt::format("`kernhone {} --help` shows its usage", command.get_name());
+    for (const CLI::Option* option : command.get_options()) {
+      for (const std::string& name : option->get_lnames()) {
+        names.push_back("--" + name);
+      }
+    }
+    for (const std::string& word : command.remaining()) {
+      if (word.starts_with("--")) {
+        const std::string name = word.substr(0, word.find('='));
+        return fmt::format("`kernhone {}` has no option `{}`\n  the closest is `{}`; {}", command.get_name(),
+                           name, closest(name, names), help);
+      }
+      if (word.starts_with('-') && command.get_option_no_throw("--extra-arg") != nullptr) {
+        return fmt::format(
+            "`kernhone {0}` has no option `{1}`\n  give a compiler's flag as --extra-arg={1}; {2}",
+            command.get_name(), word, help);
+      }
+    }
+    return fmt::format("{}\n  {}", error.what(), help);
+  }
+
   CLI::App& add(const char* name, const char* description, int (*action)(const Arguments&)) {
     CLI::App* command = app_.add_subcommand(name, description);
     actions_[command] = [this, action] { return action(arguments_); };
