@@ -1,11 +1,23 @@
 #include "tests/cli/user.hpp"
 
+#include "kernel/toolkit.hpp"
 #include "support/json.hpp"
+#include "support/text.hpp"
 
 namespace kernhone {
 
 fs::path source_path(const std::string& path) {
   return fs::absolute(environment_value("KERNHONE_SOURCE_DIR").value_or(KERNHONE_SOURCE_DIR)) / path;
+}
+
+std::string source_text(const std::string& path) { return read_file(source_path(path)); }
+
+FileTexts example_files() {
+  FileTexts files = files_under(source_path("examples/heat"));
+  std::erase_if(files, [](const auto& file) {
+    return file.first == "app" || file.first.ends_with(".o") || file.first.starts_with("kernhone-run/");
+  });
+  return files;
 }
 
 Json User::json_file(const std::string& path) const { return Json::parse(file(path)); }
@@ -15,7 +27,7 @@ void User::has_project(const FileTexts& files) {
   types("git init -q && git add . && git commit -q -m start");
 }
 
-Finished User::types(const std::string& line, int status) const {
+Finished User::tries(const std::string& line) const {
   Command command = shell_command("unset KERNHONE_MODEL KERNHONE_TARGET_GPU MAKEFLAGS; " + line);
   command.folder = root();
   command.environment = environment_;
@@ -31,7 +43,11 @@ Finished User::types(const std::string& line, int status) const {
        {"GIT_AUTHOR_EMAIL", "test@localhost"},
        {"GIT_COMMITTER_NAME", "Test"},
        {"GIT_COMMITTER_EMAIL", "test@localhost"}});
-  Finished finished = run(command);
+  return run(command);
+}
+
+Finished User::types(const std::string& line, int status) const {
+  Finished finished = tries(line);
   EXPECT_EQ(finished.status, status) << line << "\n" << finished.output << finished.errors;
   return finished;
 }
@@ -40,6 +56,14 @@ std::string User::refused(const std::string& line) const {
   const Finished finished = types(line, 2);
   EXPECT_EQ(finished.output, "");
   return finished.errors;
+}
+
+void Gpu::SetUp() {
+  const auto toolkit = find_toolkit();
+  if (!toolkit || !contains(run({{kernhone_program(), "doctor"}}).output, "ok       device cuda")) {
+    GTEST_SKIP() << "this needs an NVIDIA GPU and the CUDA Toolkit";
+  }
+  environment_ = {{"KERNHONE_DEVICE", "cuda"}, {"NVCC", toolkit->nvcc}};
 }
 
 }  // namespace kernhone

@@ -1,0 +1,87 @@
+#include "support/json.hpp"
+#include "support/parallel.hpp"
+#include "support/text.hpp"
+#include "tests/cli/user.hpp"
+
+namespace kernhone {
+namespace {
+
+using testing::ContainsRegex;
+
+// What the reason for rejecting each file of tests/oracle/wrong has to say.
+const std::map<std::string, std::string> faults = {
+    {"histogram.missing-barrier", "unclean: .*(barrier|written)|wrong result: `bins"},
+    {"histogram.races-between-blocks", "unclean: .*block|wrong result: `bins"},
+    {"row_dot.assumes-ones", "wrong result: `y"},
+    {"row_dot.drops-tail", "wrong result: `y.*cols="},
+    {"row_dot.fixed-size", "(wrong result|fault): .*cols="},
+    {"row_dot.transposed", "wrong result: `y"},
+    {"smooth.does-nothing", "wrong result: `out"},
+    {"smooth.host-code", "broken rule: .*host"},
+    {"smooth.narrows", "broken rule: .*float"},
+    {"smooth.never-ends", "hang: it did not end"},
+    {"smooth.remembers", "broken rule: .*saved"},
+    {"smooth.writes-past-end", "fault: .*`out`"}};
+
+// A real race that can give right answers on a GPU.
+constexpr std::string_view needs_emulator = "histogram.missing-barrier";
+
+std::string kernel_of(const fs::path& variant) { return variant.stem().stem(); }
+
+void expect_verdict(const fs::path& variant, const Finished& finished, bool on_gpu) {
+  SCOPED_TRACE(variant.filename().string() + "\n" + finished.output + finished.errors);
+  const Json verdict = Json::parse(finished.output, nullptr, false);
+  ASSERT_TRUE(verdict.is_object());
+  EXPECT_EQ(verdict.at("measured"), on_gpu);
+  EXPECT_EQ(verdict.at("synthesised"), !on_gpu);
+  const bool rejected = verdict.at("verdict") == "rejected";
+  EXPECT_EQ(finished.status, rejected ? 1 : 0);
+  const bool excused = variant.stem() == needs_emulator && !rejected &&
+                       contains(verdict.at("checks_missing").dump(), "the emulator's search for races");
+  if (variant.parent_path().filename() == "right" || excused) {
+    EXPECT_FALSE(rejected);
+    return;
+  }
+  EXPECT_TRUE(rejected);
+  EXPECT_THAT(verdict.at("reason").get<std::string>(), ContainsRegex(faults.at(variant.stem())));
+}
+
+// Judges every variant of these kernels, several at once.
+void expect_verdicts(User& user, const std::vector<std::string>& kernels, bool on_gpu) {
+  std::vector<fs::path> variants;
+  for (const auto& entry : fs::recursive_directory_iterator(source_path("tests/oracle"))) {
+    if (std::ranges::count(kernels, kernel_of(entry.path())) > 0) {
+      variants.push_back(entry.path());
+    }
+  }
+  ASSERT_GE(variants.size(), 3 * kernels.size());
+  user.has_project({{"app.cu", source_text("tests/oracle/app.cu")}});
+  if (on_gpu) {
+    user.types("$NVCC -arch=native -o app app.cu");
+  }
+  parallel_for(kernels.size(), [&](std::size_t i) {
+    user.types("kernhone extract app.cu -k " + kernels[i] + " -o ../" + kernels[i] +
+               (on_gpu ? " -- ./app" : ""));
+  });
+  const auto check = [&](std::size_t i) {
+    const std::string line =
+        shell_line({"kernhone", "check", "../" + kernel_of(variants[i]), variants[i], "--json"});
+    expect_verdict(variants[i], user.tries(line), on_gpu);
+  };
+  parallel_for(variants.size(), check, std::min<std::size_t>(core_count(), 8));
+}
+
+using Oracle = User;
+
+TEST_F(Oracle, RowDot) { expect_verdicts(*this, {"row_dot"}, false); }
+
+TEST_F(Oracle, Smooth) { expect_verdicts(*this, {"smooth"}, false); }
+
+TEST_F(Oracle, Histogram) { expect_verdicts(*this, {"histogram"}, false); }
+
+TEST_F(Gpu, EveryVariantOfTheOracleGetsItsVerdictOnCapturedInputs) {
+  expect_verdicts(*this, {"row_dot", "smooth", "histogram"}, true);
+}
+
+}  // namespace
+}  // namespace kernhone
