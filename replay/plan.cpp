@@ -152,6 +152,16 @@ std::optional<Geometry> Plan::geometry_of(const PlannedLaunch& launch, const Nam
                   extent(launch.shared)};
 }
 
+std::vector<Geometry> Plan::geometries() const {
+  std::vector<Geometry> geometries;
+  for (const PlannedLaunch& launch : launches_) {
+    if (const auto geometry = geometry_of(launch, {workload_.arguments})) {
+      geometries.push_back(*geometry);
+    }
+  }
+  return geometries;
+}
+
 Plan::Ready Plan::bind(Device& device, const Module& module, const Arena& arena) const {
   const Span table = module.global(instance_.globals.size());
   std::vector<std::uint32_t> facts(table.size / sizeof(std::uint32_t));

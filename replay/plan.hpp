@@ -29,6 +29,9 @@ class Plan {
   };
   std::vector<Claim> claims() const;
 
+  // Of the launches that have any blocks.
+  std::vector<Geometry> geometries() const;
+
   struct Ready {
     std::vector<Launch> launches;
     // The arena's, then the scratch buffers.

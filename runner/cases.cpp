@@ -130,6 +130,7 @@ void Cases::make_room(const Case& each) {
   for (auto other = cases_.rbegin(); !other->is_real() && used > device_.info().memory / 4; ++other) {
     if (other->arena && &*other != &each) {
       used -= other->arena->footprint();
+      other->precedents = {};
       other->reference.reset();
       other->arena.reset();
     }

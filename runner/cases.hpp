@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "replay/snapshots.hpp"
+#include "runner/precedents.hpp"
 #include "runner/probes.hpp"
 #include "runner/supervised.hpp"
 
@@ -23,6 +24,7 @@ struct Case {
   bool tried = false;
   std::unique_ptr<Arena> arena;
   std::unique_ptr<Reference> reference;
+  Precedents precedents;
   Execution original;
   double elapsed = 0;
 

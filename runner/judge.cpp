@@ -75,11 +75,11 @@ class Hearing {
     return {job_.mep.kernel, variant_, question_.config, workload, device_.info()};
   }
 
-  void compare(const Case& each, const Module& module, const std::string& when) {
+  void compare(Case& each, const Module& module, const std::string& when) {
     if (const auto overrun = each.arena->overrun()) {
       throw Rejection{Outcome::fault, fmt::format("{} (on {})", *overrun, each.workload().name)};
     }
-    comparison_.add(each.reference->compare(module));
+    comparison_.add(each.precedents.compare(device_, *each.arena, *each.reference, module));
     if (!comparison_.agrees()) {
       throw Rejection{Outcome::wrong_result,
                       fmt::format("{} (on {}{})", comparison_.difference, each.workload().name, when)};

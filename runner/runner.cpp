@@ -6,13 +6,16 @@
 
 #include "extractor/rules.hpp"
 #include "kernel/tokens.hpp"
+#include "runner/pruning.hpp"
 #include "runner/widen.hpp"
 #include "support/error.hpp"
-#include "support/parallel.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
 namespace {
+
+// Enough to keep every core busy while one slow compilation is waited for.
+constexpr std::size_t compiled_ahead = 256;
 
 // The kernel cannot be built for the device.
 class Unfit : public Error {
@@ -22,6 +25,14 @@ class Unfit : public Error {
 
 bool is_launched(const Mep& mep, std::size_t instance) {
   return std::ranges::count(mep.workloads, instance, &Workload::instance) > 0;
+}
+
+// One that was never started gives a Binary that is not `ok`.
+std::vector<Binary> collect(std::vector<std::future<Binary>>& started) {
+  std::vector<Binary> binaries(started.size());
+  std::ranges::transform(started, binaries.begin(),
+                         [](std::future<Binary>& each) { return each.valid() ? each.get() : Binary(); });
+  return binaries;
 }
 
 Trial judge_compiled(Worker& worker, const Question& question) {
@@ -84,19 +95,21 @@ std::unique_ptr<Worker> Runner::make_worker(const std::string& backend, std::vec
   return std::make_unique<Worker>(std::move(job), originals, std::move(wrapper));
 }
 
-Originals Runner::compile_originals(const std::string& backend, const DeviceInfo& device) const {
+Originals Runner::compile_originals(const std::string& backend, const DeviceInfo& device) {
   const std::vector<Instance>& instances = mep_.kernel.instances;
-  Originals originals{std::vector<Binary>(instances.size()), std::vector<Binary>(instances.size())};
-  parallel_for(2 * instances.size(), [&](std::size_t task) {
-    const std::size_t i = task / 2;
-    if (is_launched(mep_, i) && task % 2 == 0) {
-      originals.plain[i] =
-          compile({backend, original_program(mep_.kernel, instances[i]), device, Compiler::project});
-    } else if (const auto program = widened_program(mep_.kernel, instances[i]);
-               program && is_launched(mep_, i)) {
-      originals.widened[i] = compile({backend, *program, device});
+  std::vector<std::future<Binary>> plain(instances.size());
+  std::vector<std::future<Binary>> widened(instances.size());
+  for (std::size_t i = 0; i < instances.size(); ++i) {
+    if (!is_launched(mep_, i)) {
+      continue;
     }
-  });
+    plain[i] =
+        compilers_.start({backend, original_program(mep_.kernel, instances[i]), device, Compiler::project});
+    if (const auto program = widened_program(mep_.kernel, instances[i])) {
+      widened[i] = compilers_.start({backend, *program, device});
+    }
+  }
+  Originals originals{collect(plain), collect(widened)};
   for (std::size_t i = 0; i < instances.size(); ++i) {
     if (const Binary& binary = originals.plain[i]; is_launched(mep_, i) && !binary.ok) {
       throw Unfit(binary.unsupported ? std::string(trim(binary.log))
@@ -137,49 +150,67 @@ std::optional<Trial> Runner::screen(const std::string& text) {
 }
 
 bool Runner::admits(const Variant& variant, const Config& config) {
-  return std::ranges::all_of(mep_.workloads, [&](const Workload& workload) {
+  const auto is_allowed = [&](const Workload& workload) {
     return is_admissible(mep_.kernel.instances.at(workload.instance), variant, config, device());
-  });
+  };
+  return std::ranges::all_of(mep_.workloads, is_allowed) &&
+         (fits_device(mep_, variant, config, device()) || config == default_config(variant));
 }
 
-Question Runner::compiled(const std::string& backend, const DeviceInfo& device, const Variant& variant,
-                          const Config& config, Compiler compiler) const {
+std::future<Question> Runner::compiling(const std::string& backend, const DeviceInfo& device,
+                                        const Variant& variant, const Config& config, Compiler compiler) {
   const std::vector<Instance>& instances = mep_.kernel.instances;
-  Question question{.kind = Question::Kind::judge,
-                    .variant = variant.text,
-                    .config = config,
-                    .binaries = std::vector<Binary>(instances.size())};
+  std::vector<std::future<Binary>> started(instances.size());
   for (std::size_t i = 0; i < instances.size(); ++i) {
     if (is_launched(mep_, i)) {
-      question.binaries[i] =
-          compile({backend, variant_program(mep_.kernel, instances[i], variant, config), device, compiler});
+      started[i] = compilers_.start(
+          {backend, variant_program(mep_.kernel, instances[i], variant, config), device, compiler});
     }
   }
-  return question;
+  return std::async(
+      std::launch::deferred, [text = variant.text, config, started = std::move(started)]() mutable {
+        return Question{
+            .kind = Question::Kind::judge, .variant = text, .config = config, .binaries = collect(started)};
+      });
 }
 
-std::vector<Trial> Runner::measure(const Variant& variant, std::span<const Config> configs, double rival) {
-  const DeviceInfo info = device();
-  std::vector<Question> questions(configs.size());
-  parallel_for(configs.size(), [&](std::size_t i) {
-    questions[i] = compiled(options_.backend, info, variant, configs[i], Compiler::quickest);
-  });
-  std::erase_if(compiled_, [&](const auto& entry) { return entry.second.variant != variant.text; });
+std::vector<Trial> Runner::measure(const Variant& variant, std::span<const Config> configs, double rival,
+                                   const std::function<void(const Trial&)>& judged) {
+  if (measured_.variant != variant.text) {
+    measured_ = {variant.text};
+  }
+  std::vector<std::future<Question>> questions;
   std::vector<Trial> trials;
-  for (Question& question : questions) {
-    compiled_[question.config] = question;
-    question.rival = rival;
-    const Trial& trial = trials.emplace_back(judge_compiled(*worker_, question));
-    rival = std::max(rival, trial.passed() ? trial.timing.low : 0);
+  for (std::size_t i = 0; i < configs.size(); ++i) {
+    while (questions.size() < std::min(configs.size(), i + compiled_ahead)) {
+      questions.push_back(
+          compiling(options_.backend, device(), variant, configs[questions.size()], Compiler::quickest));
+    }
+    Question& question = measured_.compiled[configs[i]] = questions[i].get();
+    const std::string print = fingerprint(variant, question);
+    if (const auto twin = measured_.trials.find(print); twin != measured_.trials.end()) {
+      Trial& trial = trials.emplace_back(twin->second);
+      if (trial.passed()) {
+        trial.detail = "the same code and launches as " + config_text(trial.config);
+      }
+      trial.config = configs[i];
+    } else {
+      question.rival = rival;
+      trials.push_back(measured_.trials[print] = judge_compiled(*worker_, question));
+    }
+    rival = std::max(rival, trials.back().passed() ? trials.back().timing.low : 0);
+    if (judged) {
+      judged(trials.back());
+    }
   }
   return trials;
 }
 
 Trial Runner::examine(const Variant& variant, const Config& config) {
-  const auto known = compiled_.find(config);
-  Question question = known != compiled_.end() && known->second.variant == variant.text
-                          ? known->second
-                          : compiled(options_.backend, device(), variant, config, Compiler::quickest);
+  Question question = measured_.variant == variant.text && measured_.compiled.contains(config)
+                          ? measured_.compiled.at(config)
+                          : compiling(options_.backend, device(), variant, config, Compiler::quickest).get();
+  question.rival = 0;
   question.depth = Depth::thorough;
   Trial trial = judge_compiled(*worker_, question);
   if (!trial.passed()) {
@@ -205,9 +236,13 @@ Trial Runner::confirm(const Variant& variant, Trial examined) {
   if (!examined.passed() || !device().measured) {
     return examined;
   }
-  Question question = compiled(options_.backend, device(), variant, examined.config, Compiler::project);
-  question.depth = Depth::final;
+  std::future<Question> built =
+      compiling(options_.backend, device(), variant, examined.config, Compiler::project);
   worker_ = make_worker(options_.backend);
+  // The new process starts while nvcc runs.
+  worker_->device();
+  Question question = built.get();
+  question.depth = Depth::final;
   Trial trial = judge_compiled(*worker_, question);
   if (!trial.passed()) {
     return trial;
@@ -229,7 +264,8 @@ void Runner::cross_check(const Variant& variant, Trial& trial) {
     const std::unique_ptr<Worker> worker = obstacle.empty() ? make_worker(emulator) : nullptr;
     obstacle = worker ? worker->baseline(false).obstacle : obstacle;
     if (obstacle.empty()) {
-      Question question = compiled(emulator, worker->device(), variant, trial.config, Compiler::quickest);
+      Question question =
+          compiling(emulator, worker->device(), variant, trial.config, Compiler::quickest).get();
       question.depth = Depth::thorough;
       question.timed = false;
       const Trial emulated = judge_compiled(*worker, question);
@@ -283,8 +319,8 @@ std::function<Survey(const Workload&)> make_surveyor(const Kernel& kernel, const
                   [&](const DeviceInfo&) -> const Originals& { return originals; });
     Binary& binary = originals.plain.at(workload.instance);
     if (!binary.ok) {
-      binary = compile(
-          {"emulator", original_program(kernel, kernel.instances[workload.instance]), worker.device()});
+      const Program program = original_program(kernel, kernel.instances[workload.instance]);
+      binary = Compilers().start({"emulator", program, worker.device()}).get();
     }
     return binary.ok ? worker.survey() : Survey{.failure = first_lines(binary.log, 6)};
   };

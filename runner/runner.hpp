@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "runner/compilers.hpp"
 #include "runner/worker.hpp"
 
 namespace kernhone {
@@ -29,12 +30,15 @@ class Runner {
   // Step 1. A failed Trial, or nothing if the text is a variant of this kernel that is allowed.
   std::optional<Trial> screen(const std::string& text);
 
-  // Whether the configuration meets the variant's `require` lines, in every instance that is launched.
+  // Whether the configuration meets the variant's `require` lines in every instance that is launched, and the
+  // device's limits. The default one is spared the limits, so that a Trial says which it breaks.
   bool admits(const Variant& variant, const Config& config);
 
-  // For a variant that passed `screen`: steps 2 and 6 on each configuration, compiled in parallel.
-  // Those that are clearly behind the speedup `rival` are timed only roughly.
-  std::vector<Trial> measure(const Variant& variant, std::span<const Config> configs, double rival);
+  // For a variant that passed `screen`: steps 2 and 6 on each configuration, while the later ones compile.
+  // Those that are clearly behind the speedup `rival` are timed only roughly, and one with the code and the
+  // launches of an earlier one takes that one's result. `judged` is told of each in turn.
+  std::vector<Trial> measure(const Variant& variant, std::span<const Config> configs, double rival,
+                             const std::function<void(const Trial&)>& judged = {});
 
   // Steps 2 to 6, for a configuration that would take the lead.
   Trial examine(const Variant& variant, const Config& config);
@@ -48,19 +52,25 @@ class Runner {
 
  private:
   std::unique_ptr<Worker> make_worker(const std::string& backend, std::vector<std::string> wrapper = {});
-  Originals compile_originals(const std::string& backend, const DeviceInfo& device) const;
-  Question compiled(const std::string& backend, const DeviceInfo& device, const Variant& variant,
-                    const Config& config, Compiler compiler) const;
+  Originals compile_originals(const std::string& backend, const DeviceInfo& device);
+  // Compiling goes on in the background until the question is taken.
+  std::future<Question> compiling(const std::string& backend, const DeviceInfo& device,
+                                  const Variant& variant, const Config& config, Compiler compiler);
   void cross_check(const Variant& variant, Trial& trial);
   void sanitize(const Question& question, Trial& trial);
 
   Mep mep_;
   RunnerOptions options_;
+  Compilers compilers_;
   std::map<std::string, Originals> originals_;
   std::unique_ptr<Worker> worker_;
   std::optional<Baseline> baseline_;
-  // Of the variant that was measured last, by configuration.
-  std::map<Config, Question> compiled_;
+  // Of the variant that was measured last: its text, its compiled code, and its trials by their fingerprint.
+  struct Measured {
+    std::string variant;
+    std::map<Config, Question> compiled;
+    std::map<std::string, Trial> trials;
+  } measured_;
 };
 
 // The name of the device to use: `wanted`, or if that is "" the best that is present. Throws if it cannot be

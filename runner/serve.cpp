@@ -2,9 +2,6 @@
 
 #include <unistd.h>
 
-#include <iostream>
-#include <sstream>
-
 #include "kernel/turn.hpp"
 #include "runner/baseline.hpp"
 #include "runner/judge.hpp"
@@ -88,10 +85,15 @@ int serve_questions() {
 }
 
 int serve_compilation() {
-  std::ostringstream input;
-  input << std::cin.rdbuf();
-  const auto [backend, program, device, compiler] = unpack(input.str()).get<Compilation>();
-  std::cout << pack(backend_named(backend).compile(program, device, compiler));
+  const Channel channel(STDIN_FILENO);
+  while (const auto message = channel.receive()) {
+    try {
+      const auto [backend, program, device, compiler] = unpack(*message).get<Compilation>();
+      send(channel, "answer", backend_named(backend).compile(program, device, compiler));
+    } catch (const std::exception& error) {
+      send(channel, "error", error.what());
+    }
+  }
   return 0;
 }
 

@@ -9,6 +9,9 @@ namespace {
 
 constexpr int least_rounds = 5;
 constexpr int most_rounds = 100;
+// A variant is a clear loser if it would still lose at this many times its speed.
+constexpr double clear_lead = 1.25;
+constexpr std::size_t loser_samples = 3;
 constexpr double estimate_time_limit = 120;
 
 Estimate estimate_of(const std::vector<double>& samples) {
@@ -74,25 +77,65 @@ bool Stopwatch::keeps_original(const Course& course) const {
   return device_.observes() || (course.original.size() >= 3 && course.original[0] > slow_run / 10);
 }
 
+bool Stopwatch::sample_variant(Heat& heat, Result& result) {
+  if (!heat.ready) {
+    return true;
+  }
+  Course& course = *heat.course;
+  device_.begin({variant_step, course.time_limit});
+  course.own_arena ? course.arena->restore(*heat.module) : course.arena->restore_outputs(*heat.module);
+  const Execution execution =
+      device_.run(heat.ready->launches, {RunOptions::Purpose::time, heat.ready->buffers, course.cold});
+  if (execution.status != Execution::Status::ok) {
+    result.failure = execution;
+    return false;
+  }
+  heat.variant.push_back(execution.seconds);
+  result.counts = result.counts ? result.counts : execution.counts;
+  return true;
+}
+
 bool Stopwatch::sample(Heat& heat, bool original_first, Result& result) {
   Course& course = *heat.course;
   for (const bool original : {original_first, !original_first}) {
     if (original && !keeps_original(course)) {
       course.original.push_back(sample_original(course, course.cold));
-    } else if (!original && heat.ready) {
-      device_.begin({variant_step, course.time_limit});
-      course.own_arena ? course.arena->restore(*heat.module) : course.arena->restore_outputs(*heat.module);
-      const Execution execution =
-          device_.run(heat.ready->launches, {RunOptions::Purpose::time, heat.ready->buffers, course.cold});
-      if (execution.status != Execution::Status::ok) {
-        result.failure = execution;
-        return false;
-      }
-      heat.variant.push_back(execution.seconds);
-      result.counts = result.counts ? result.counts : execution.counts;
+    } else if (!original && !sample_variant(heat, result)) {
+      return false;
     }
   }
   return true;
+}
+
+// Workloads that lie at their own addresses share them, and all share a module's variables.
+void Stopwatch::restore(const Heat& heat) {
+  Arena& arena = *heat.course->arena;
+  arena.restore(cases_.original(arena.workload()));
+  arena.restore(*heat.module);
+}
+
+// A few samples of the variant alone, against the original's from the last trial.
+bool Stopwatch::dismisses(std::span<Heat> heats, double rival, Result& result) {
+  if (std::ranges::any_of(heats, [](const Heat& heat) { return heat.course->original.size() < 3; })) {
+    return false;
+  }
+  for (std::size_t round = 0; round < loser_samples; ++round) {
+    for (Heat& heat : heats) {
+      if (round == 0 || heats.size() > 1) {
+        restore(heat);
+      }
+      if (!sample_variant(heat, result)) {
+        return true;
+      }
+    }
+    result.timing = timing_of(heats);
+    if (result.timing.speedup() * clear_lead >= rival) {
+      return false;
+    }
+  }
+  // The GPU's clock may have fallen since those samples, and then the original is slower now too.
+  Course& last = *heats.back().course;
+  return keeps_original(last) || sample_original(last, last.cold) < 1.1 * estimate_of(last.original).mean;
 }
 
 Timing Stopwatch::timing_of(std::span<const Heat> heats) const {
@@ -116,22 +159,26 @@ Stopwatch::Result Stopwatch::compare(std::span<const Plan* const> plans,
   for (std::size_t i = 0; i < plans.size(); ++i) {
     if (job_.mep.workloads[i].launches > 0) {
       Heat& heat = heats.emplace_back(Heat{&course(i), modules[i]});
-      if (!keeps_original(*heat.course)) {
-        heat.course->original.clear();
-      }
       if (plans[i] != nullptr) {
         heat.ready = plans[i]->bind(device_, *heat.module, *heat.course->arena);
       }
     }
   }
   Result result;
+  if (rival > 0 && !patient && !device_.observes() && dismisses(heats, rival, result)) {
+    return result;
+  }
+  for (Heat& heat : heats) {
+    if (!keeps_original(*heat.course)) {
+      heat.course->original.clear();
+      heat.variant.clear();
+    }
+  }
   const auto began = std::chrono::steady_clock::now();
   for (int round = 1; round <= most_rounds; ++round) {
     for (Heat& heat : heats) {
-      // Workloads that lie at their own addresses share them, and all share a module's variables.
       if (!device_.observes() && (round == 1 || heats.size() > 1)) {
-        heat.course->arena->restore(cases_.original(heat.course->arena->workload()));
-        heat.course->arena->restore(*heat.module);
+        restore(heat);
       }
       if (!sample(heat, round % 2 == 1, result)) {
         return result;

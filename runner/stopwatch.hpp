@@ -48,6 +48,10 @@ class Stopwatch {
   Course& course(std::size_t workload);
   double sample_original(Course& course, bool cold);
   bool keeps_original(const Course& course) const;
+  void restore(const Heat& heat);
+  bool sample_variant(Heat& heat, Result& result);
+  // Whether it has failed or clearly lost, so that `result` is final.
+  bool dismisses(std::span<Heat> heats, double rival, Result& result);
   bool sample(Heat& heat, bool original_first, Result& result);
   Timing timing_of(std::span<const Heat> heats) const;
 

@@ -11,7 +11,6 @@
 namespace kernhone {
 namespace {
 
-constexpr double compile_time_limit = 300;
 // Between runs a worker may be waiting for its turn on the GPU, behind a whole run of an application.
 constexpr double idle_time_limit = 24 * 3600;
 constexpr int start_attempts = 8;
@@ -151,19 +150,6 @@ std::optional<std::string> Worker::exercise(const Question& question) {
   // The stream ends when the wrapper does, and only then has it written its report.
   server_->channel().ready(30);
   return std::exchange(server_, nullptr)->stop().errors;
-}
-
-Binary compile(const Compilation& compilation) {
-  const Finished finished = run({.words = {kernhone_program().string(), "worker", "--compile"},
-                                 .input = pack(compilation),
-                                 .time_limit = compile_time_limit});
-  if (finished.ok()) {
-    return unpack(finished.output);
-  }
-  if (finished.signal == 0) {
-    throw Error(std::string(trim(finished.errors)));
-  }
-  return {.log = "the compiler " + finished.ending()};
 }
 
 }  // namespace kernhone

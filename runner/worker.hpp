@@ -47,7 +47,4 @@ class Worker {
   std::vector<std::string> unprotected_;
 };
 
-// In a process of its own, with a time limit.
-Binary compile(const Compilation& compilation);
-
 }  // namespace kernhone

@@ -38,6 +38,8 @@ class Search {
     std::vector<Point> drawn = space_.sample(room() + 1);
     if (drawn.size() > room()) {
       drawn.resize(std::min(drawn.size(), random_start));
+    } else {
+      batch_ = std::max(batch_, options_.whole_batch);
     }
     evaluate_all(drawn);
     while (room() > 0 && evaluate_all(next_batch(start))) {}
@@ -56,7 +58,7 @@ class Search {
   }
 
   std::size_t batch_size() const {
-    const std::size_t size = std::clamp<std::size_t>(options_.batch, 1, std::max<std::size_t>(room(), 1));
+    const std::size_t size = std::clamp<std::size_t>(batch_, 1, std::max<std::size_t>(room(), 1));
     return best_trial(trials_) != nullptr ? size : std::min(size, wary_batch);
   }
 
@@ -124,6 +126,7 @@ class Search {
   Space space_;
   const Evaluate& evaluate_;
   const TuneOptions& options_;
+  std::size_t batch_ = options_.batch;
   std::vector<Point> points_;
   std::vector<Trial> trials_;
   bool ended_ = false;

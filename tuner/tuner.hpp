@@ -22,6 +22,8 @@ struct TuneOptions {
   std::size_t budget = 64;
   // The most in one call of Evaluate.
   std::size_t batch = 8;
+  // The same, where it is more, for a space that is searched whole: no result changes what comes next there.
+  std::size_t whole_batch = 0;
   std::uint64_t seed = 1;
   // Configurations that won before. Each tunable takes the nearest value that it has, or its default.
   std::vector<Config> seeds;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "devices/cuda/cache.hpp"
 #include "devices/cuda/compile.hpp"
 #include "devices/cuda/gpu.hpp"
 #include "kernel/cuda_driver.hpp"
@@ -39,16 +40,29 @@ void read_resources(Binary& binary) {
   }
 }
 
+Binary compile_anew(const Toolkit& toolkit, const Program& program, int arch, Compiler compiler) {
+  const std::optional<Binary> binary =
+      compiler == Compiler::quickest ? compile_with_nvrtc(toolkit, program, arch) : std::nullopt;
+  // NVRTC refuses much that is sound, so only nvcc's refusal stands, or one for a limit of the GPU's.
+  return binary && (binary->ok || contains(binary->log, "uses too much shared data"))
+             ? *binary
+             : compile_with_nvcc(toolkit, program, arch);
+}
+
 Binary compile(const Program& program, const DeviceInfo& device, Compiler compiler) {
   const std::optional<Toolkit> toolkit = find_toolkit(program.flags.compiler);
   if (!toolkit) {
     throw Error(no_toolkit);
   }
-  std::optional<Binary> binary =
-      compiler == Compiler::quickest ? compile_with_nvrtc(*toolkit, program, device.arch) : std::nullopt;
-  // NVRTC refuses much that is sound, so only nvcc's refusal stands.
-  if (!binary || !binary->ok) {
-    binary = compile_with_nvcc(*toolkit, program, device.arch);
+  const CodeCache cache;
+  const std::optional<std::string> key = cache_key(*toolkit, program, device.arch, compiler);
+  std::optional<Binary> binary = key ? cache.find(*key) : std::nullopt;
+  if (!binary) {
+    binary = compile_anew(*toolkit, program, device.arch, compiler);
+    // A header may have been saved in the meantime.
+    if (key && binary->ok && key == cache_key(*toolkit, program, device.arch, compiler)) {
+      cache.store(*key, *binary);
+    }
   }
   read_resources(*binary);
   return *binary;

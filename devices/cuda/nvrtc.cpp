@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "devices/cuda/compile.hpp"
 
@@ -74,6 +75,12 @@ std::optional<Binary> compile_with_nvrtc(const Toolkit& toolkit, const Program& 
   for (const fs::path& folder : toolkit.include_folders) {
     options.push_back("-I" + folder.string());
   }
+  // From 12.9 on it has a cache of its own, for which each process would first have to start the driver.
+  std::pair version(0, 0);
+  KERNHONE_NVRTC(nvrtcVersion)(&version.first, &version.second);
+  if (version >= std::pair(12, 9)) {
+    options.emplace_back("--no-cache");
+  }
   std::vector<const char*> words(options.size());
   std::ranges::transform(options, words.begin(), &std::string::c_str);
   const bool ok = KERNHONE_NVRTC(nvrtcCompileProgram)(unit, static_cast<int>(words.size()), words.data()) ==
@@ -84,6 +91,8 @@ std::optional<Binary> compile_with_nvrtc(const Toolkit& toolkit, const Program& 
   KERNHONE_NVRTC(nvrtcGetProgramLogSize)(unit, &size);
   binary.log.resize(std::max<std::size_t>(size, 1) - 1);
   KERNHONE_NVRTC(nvrtcGetProgramLog)(unit, binary.log.data());
+  // It joins the logs of its stages with their terminators.
+  std::erase(binary.log, '\0');
   KERNHONE_NVRTC(nvrtcDestroyProgram)(&unit);
   return binary;
 }

@@ -73,6 +73,20 @@ TEST(Tuner, SearchesASmallSpaceWholeAndAsksAboutEachOnce) {
   EXPECT_EQ(config_text(best_trial(trials)->config), "A=6, B=3");
 }
 
+TEST(Tuner, HandsOverASpaceThatItSearchesWholeAtOnce) {
+  const auto batches = [](std::size_t budget) {
+    std::vector<std::size_t> sizes;
+    const auto evaluate = [&](std::span<const Config> configs) {
+      sizes.push_back(configs.size());
+      return std::vector(configs.size(), valley({}));
+    };
+    tune(space_of(2, 5), anything, evaluate, {.budget = budget, .batch = 4, .whole_batch = 100});
+    return sizes;
+  };
+  EXPECT_THAT(batches(25), testing::ElementsAre(1, 24));
+  EXPECT_THAT(batches(24), testing::Each(testing::Le(4)));
+}
+
 TEST(Tuner, FindsTheBestOfALargeSpaceInAFewOfItsPoints) {
   for (const std::uint64_t seed : {1, 2, 3}) {
     const auto trials = search(space_of(4, 8), {.budget = 48, .seed = seed});
