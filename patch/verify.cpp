@@ -17,8 +17,10 @@ namespace {
 using Tree = Workspace::Tree;
 
 constexpr double least_gain = 1.02;
-// One run cannot tell a gain under this from noise, so an application that is quick is run again.
+// One run cannot tell a gain under this from noise, nor time kernels that take so little in all. An
+// application that is quick is then run again.
 constexpr double clear_gain = 1.15;
+constexpr double brief_kernel = 1e-3;
 constexpr double quick_application = 60;
 
 // The command with nvcc as its compiler, writing nothing.
@@ -182,7 +184,8 @@ class Verifier {
     std::vector<double> after = times_of(patched, winners, true);
     bool unclear = false;
     for (std::size_t i = 0; i < winners.size(); ++i) {
-      unclear = unclear || (before[i] < clear_gain * after[i] && after[i] < clear_gain * before[i]);
+      unclear = unclear || after[i] < brief_kernel ||
+                (before[i] < clear_gain * after[i] && after[i] < clear_gain * before[i]);
     }
     if (unclear && base.finished.seconds < quick_application) {
       // Noise only adds time, so the shorter run is the truer one.

@@ -61,15 +61,26 @@ Bytes Arena::relocate(const Module& module, Bytes arguments) const {
   return arguments;
 }
 
-void Arena::restore(const Module& module, std::size_t allocation) {
-  if (const Address to = address(module, allocation); to != 0) {
-    device_.copy(to, copies_[allocation].initial->address(), workload_.allocations[allocation].size);
+void Arena::restore(const Module& module, std::size_t allocation, Span part) {
+  if (const Address to = address(module, allocation); to != 0 && part.size > 0) {
+    device_.copy(to + part.address, copies_[allocation].initial->address() + part.address, part.size);
   }
+}
+
+Span Arena::changed_part(std::size_t allocation) const {
+  const Bytes before = initial(allocation);
+  const Bytes after = expected(allocation);
+  const std::size_t first = std::ranges::mismatch(before, after).in1 - before.begin();
+  const std::size_t end = before.rend() - std::mismatch(before.rbegin(), before.rend(), after.rbegin()).first;
+  // Another order of operations can change a value's other bytes.
+  const std::size_t begin = first / alignment * alignment;
+  return first < end ? Span{begin, std::min((end + alignment) / alignment * alignment, before.size()) - begin}
+                     : Span{};
 }
 
 void Arena::restore(const Module& module) {
   for (std::size_t i = 0; i < copies_.size(); ++i) {
-    restore(module, i);
+    restore(module, i, {0, workload_.allocations[i].size});
   }
   for (std::size_t i = 0; red_zone_ && i < buffers_.size(); ++i) {
     device_.fill(buffers_[i].span.address - red_zone_size, red_zone_byte, red_zone_size);
@@ -79,8 +90,9 @@ void Arena::restore(const Module& module) {
 
 void Arena::restore_outputs(const Module& module) {
   for (std::size_t i = 0; i < copies_.size(); ++i) {
-    if (copies_[i].expected) {
-      restore(module, i);
+    if (Copies& copies = copies_[i]; copies.expected) {
+      copies.changed = copies.changed ? copies.changed : changed_part(i);
+      restore(module, i, *copies.changed);
     }
   }
 }
@@ -110,6 +122,7 @@ Bytes Arena::initial(std::size_t allocation) const {
 void Arena::keep(const Module& module, std::size_t allocation) {
   const std::size_t size = workload_.allocations[allocation].size;
   copies_[allocation].expected = device_.allocate(size);
+  copies_[allocation].changed.reset();
   device_.copy(copies_[allocation].expected->address(), address(module, allocation), size);
 }
 

@@ -30,7 +30,7 @@ class Arena {
   Bytes relocate(const Module& module, Bytes arguments) const;
 
   void restore(const Module& module);
-  // Only the allocations that have been kept.
+  // Only from the first to the last byte that the kept result changes, which disturbs caches the least.
   void restore_outputs(const Module& module);
   void write(const Module& module, std::size_t allocation, const Bytes& bytes);
   Bytes read(const Module& module, std::size_t allocation) const;
@@ -50,10 +50,13 @@ class Arena {
     std::unique_ptr<Memory> initial;
     std::unique_ptr<Memory> expected;
     Address address = 0;
+    // By offset, once it has been asked for.
+    std::optional<Span> changed;
   };
 
   Bytes download(Address from, std::size_t size) const;
-  void restore(const Module& module, std::size_t allocation);
+  void restore(const Module& module, std::size_t allocation, Span part);
+  Span changed_part(std::size_t allocation) const;
 
   Device& device_;
   Workload workload_;

@@ -12,6 +12,7 @@ constexpr int most_rounds = 100;
 // A variant is a clear loser if it would still lose at this many times its speed.
 constexpr double clear_lead = 1.25;
 constexpr std::size_t loser_samples = 3;
+constexpr double clearly_closer = 0.04;
 constexpr double estimate_time_limit = 120;
 
 Estimate estimate_of(const std::vector<double>& samples) {
@@ -20,16 +21,34 @@ Estimate estimate_of(const std::vector<double>& samples) {
 
 }  // namespace
 
-double Stopwatch::sample_original(Course& course, bool cold) {
+RunOptions Stopwatch::line_up(Course& course, const Module& module, std::span<const Buffer> buffers) {
+  course.cache == Cache::written ? course.arena->restore(module) : course.arena->restore_outputs(module);
+  return {RunOptions::Purpose::time, buffers, course.cache == Cache::emptied};
+}
+
+double Stopwatch::sample_original(Course& course) {
   const Workload& workload = course.arena->workload();
   device_.begin({"timing the original", course.time_limit});
-  course.own_arena ? course.arena->restore(cases_.original(workload))
-                   : course.arena->restore_outputs(cases_.original(workload));
   const Execution execution =
       device_.run(std::array{cases_.original_launch(*course.arena, workload.geometry)},
-                  {RunOptions::Purpose::time, course.arena->buffers(), cold});
+                  line_up(course, cases_.original(workload), course.arena->buffers()));
   course.counts = execution.counts;
   return execution.seconds;
+}
+
+// The state in which the original comes closest to its time in the application. A slow original may not feel
+// what a fast variant does, so the likeliest state stands unless another is clearly closer.
+void Stopwatch::match_cache(Course& course) {
+  const Cache likeliest = course.cache;
+  std::map<double, Cache> by_miss;
+  for (const Cache cache : {Cache::kept, Cache::emptied, Cache::written}) {
+    course.cache = cache;
+    std::vector<double> samples(least_rounds);
+    std::ranges::generate(samples, [&] { return sample_original(course); });
+    const double miss = std::abs(estimate_of(samples).mean / course.arena->workload().seconds - 1);
+    by_miss.emplace(miss + (cache == likeliest ? 0 : clearly_closer), cache);
+  }
+  course.cache = by_miss.begin()->second;
 }
 
 Stopwatch::Course& Stopwatch::course(std::size_t workload) {
@@ -45,30 +64,25 @@ Stopwatch::Course& Stopwatch::course(std::size_t workload) {
     });
     course.arena = course.own_arena.get();
     course.time_limit = estimate_time_limit;
-    course.original = {sample_original(course, false)};
+    course.cache = Cache::written;
+    course.original = {sample_original(course)};
     return course;
   }
   const Case& each = cases_.all()[workload];
   course.arena = each.arena.get();
   course.time_limit = cases_.time_limit(each);
+  // A kernel that runs once finds its data as an upload or another kernel has just written it.
+  course.cache = real.launches < 2 && !real.synthesised ? Cache::written : Cache::kept;
   const auto turn = device_.take_turn();
   course.arena->restore(cases_.original(real));
   if (each.elapsed > slow_run) {
     // Caches and launch latency are nothing beside a run this long, so the reference run is a sample too.
     course.original.assign(cases_.reference_geometry(real) == real.geometry ? 1 : 0, each.original.seconds);
   } else if (real.seconds > 0 && !real.synthesised) {
-    // The cache is left warm or emptied, whichever comes closer to the time seen in the application.
-    const auto miss = [&](bool cold) {
-      return std::abs(estimate_of({sample_original(course, cold), sample_original(course, cold),
-                                   sample_original(course, cold), sample_original(course, cold),
-                                   sample_original(course, cold)})
-                          .mean -
-                      real.seconds);
-    };
-    course.cold = miss(true) < miss(false);
+    match_cache(course);
   }
   while (course.original.size() < 3) {
-    course.original.push_back(sample_original(course, course.cold));
+    course.original.push_back(sample_original(course));
   }
   return course;
 }
@@ -83,9 +97,8 @@ bool Stopwatch::sample_variant(Heat& heat, Result& result) {
   }
   Course& course = *heat.course;
   device_.begin({variant_step, course.time_limit});
-  course.own_arena ? course.arena->restore(*heat.module) : course.arena->restore_outputs(*heat.module);
   const Execution execution =
-      device_.run(heat.ready->launches, {RunOptions::Purpose::time, heat.ready->buffers, course.cold});
+      device_.run(heat.ready->launches, line_up(course, *heat.module, heat.ready->buffers));
   if (execution.status != Execution::Status::ok) {
     result.failure = execution;
     return false;
@@ -99,7 +112,7 @@ bool Stopwatch::sample(Heat& heat, bool original_first, Result& result) {
   Course& course = *heat.course;
   for (const bool original : {original_first, !original_first}) {
     if (original && !keeps_original(course)) {
-      course.original.push_back(sample_original(course, course.cold));
+      course.original.push_back(sample_original(course));
     } else if (!original && !sample_variant(heat, result)) {
       return false;
     }
@@ -135,7 +148,7 @@ bool Stopwatch::dismisses(std::span<Heat> heats, double rival, Result& result) {
   }
   // The GPU's clock may have fallen since those samples, and then the original is slower now too.
   Course& last = *heats.back().course;
-  return keeps_original(last) || sample_original(last, last.cold) < 1.1 * estimate_of(last.original).mean;
+  return keeps_original(last) || sample_original(last) < 1.1 * estimate_of(last.original).mean;
 }
 
 Timing Stopwatch::timing_of(std::span<const Heat> heats) const {

@@ -29,11 +29,13 @@ class Stopwatch {
   Result time_original();
 
  private:
+  // What L2 holds when a timed run starts: what the last run left, nothing, or all buffers freshly written.
+  enum class Cache { kept, emptied, written };
   // One workload at its full size.
   struct Course {
     std::unique_ptr<Arena> own_arena;
     Arena* arena = nullptr;
-    bool cold = false;
+    Cache cache = Cache::kept;
     double time_limit = 0;
     std::vector<double> original;
     std::optional<Counts> counts;
@@ -46,7 +48,9 @@ class Stopwatch {
   };
 
   Course& course(std::size_t workload);
-  double sample_original(Course& course, bool cold);
+  static RunOptions line_up(Course& course, const Module& module, std::span<const Buffer> buffers);
+  double sample_original(Course& course);
+  void match_cache(Course& course);
   bool keeps_original(const Course& course) const;
   void restore(const Heat& heat);
   bool sample_variant(Heat& heat, Result& result);
