@@ -248,6 +248,13 @@ void Machine::enter(std::uint32_t point, bool skipped) {
 
 std::int64_t Machine::meet(const Meeting& meeting) {
   latest_ = is_barrier(meeting.operation) ? no_point : latest_;
+  const bool has_mask = !is_barrier(meeting.operation) && meeting.operation != Operation::fence &&
+                        meeting.operation != Operation::active_mask;
+  if (has_mask && (meeting.mask >> thread_ % warp_size & 1) == 0 && wants_divergence()) {
+    record(execution_.findings, {Finding::Kind::divergent_barrier,
+                                 fmt::format("{} calls a warp operation whose mask, {:#010x}, leaves it out",
+                                             culprit(meeting.point), meeting.mask)});
+  }
   if (meeting.operation != Operation::fence) {
     return threads_.meet(meeting);
   }

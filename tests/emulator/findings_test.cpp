@@ -91,6 +91,12 @@ TEST(EmulatorBarriers, Divergence) {
               HasSubstr("variant.cu:1: thread (0,0,0) of block (0,0,0) waits at a warp operation"));
 }
 
+TEST(EmulatorBarriers, ALaneMustBeInItsOwnMask) {
+  EXPECT_THAT(found("out[t] = __shfl_down_sync(0xffff, t, 1);"),
+              HasSubstr("thread (16,0,0) of block (0,0,0) calls a warp operation whose mask, 0x0000ffff"));
+  EXPECT_EQ(found("if (t % 32 < 16) out[t] = __shfl_xor_sync(0xffff, t, 1);"), "");
+}
+
 TEST(EmulatorBarriers, LeavingEarlyIsNoDivergence) {
   EXPECT_EQ(found("if (t >= 40) {\nout[t] = 0;\nreturn; }\n__syncthreads();\nout[t] = 1;"), "");
 }
