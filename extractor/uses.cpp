@@ -63,11 +63,11 @@ void add_instruction(const std::string& word, std::vector<Use>& uses) {
   }
   // Moving bits rounds nothing.
   if (!is_one_of(parts.front(), {"ld", "st", "mov", "shfl", "cp", "ldmatrix", "stmatrix"})) {
-    for (const auto& [names, type] : {std::pair<Names, const char*>{{"f32", "f32x2"}, "float"},
-                                      {{"f16", "f16x2"}, "half"},
-                                      {{"bf16", "bf16x2"}, "nv_bfloat16"},
-                                      {{"e4m3", "e5m2", "e4m3x2", "e5m2x2", "e2m1", "e2m1x2"}, "__nv_fp8"}}) {
-      if (has_part(names)) {
+    constexpr std::pair<std::string_view, std::string_view> formats[] = {
+        {"f32", "float"},     {"f16", "half"},      {"bf16", "nv_bfloat16"},
+        {"e4m3", "__nv_fp8"}, {"e5m2", "__nv_fp8"}, {"e2m1", "__nv_fp8"}};
+    for (const auto& [name, type] : formats) {
+      if (has_part({name, std::string(name) + "x2"})) {
         uses.push_back(*use_of_type(type));
       }
     }
