@@ -123,6 +123,20 @@ class UseFinder : public clang::ConstDynamicRecursiveASTVisitor {
     return add(growth_.assign(*operation), operation->getExprLoc());
   }
 
+  // Data that is read straight into an integer loses its fraction and its range, which probes may not show.
+  // Any conversion of the original's permits it.
+  bool VisitCastExpr(const clang::CastExpr* cast) override {
+    const auto* implicit = dyn_cast<clang::ImplicitCastExpr>(cast);
+    const bool is_silent_read =
+        implicit != nullptr && !implicit->isPartOfExplicitCast() &&
+        llvm::isa<clang::ArraySubscriptExpr>(cast->getSubExpr()->IgnoreParenImpCasts());
+    const bool counts = is_silent_read || variant_line(unit_, cast->getExprLoc()) == 0;
+    return cast->getCastKind() != clang::CK_FloatingToIntegral || !counts ||
+           add(Use{Use::Kind::borrowed, "it reads floating-point data into an integer, unlike the original",
+                   "keep the type of the data"},
+               cast->getExprLoc());
+  }
+
   bool VisitForStmt(const clang::ForStmt* loop) override {
     return add(growth_.count(*loop), loop->getForLoc());
   }

@@ -162,6 +162,13 @@ TEST(Rules, RefuseNarrowIntegersThatLargerProblemsWouldOverflow) {
   EXPECT_EQ(fault(with_body("short i = n; a[i] = 0;"), narrow), "");
 }
 
+TEST(Rules, RefuseToReadRealsIntoIntegers) {
+  EXPECT_THAT(fault(with_body("int largest = a[0];")), HasSubstr("into an integer"));
+  EXPECT_EQ(fault(with_body("int row = sqrt(8.0 * n + 1) / 2; bool some = a[row];")), "");
+  const Kernel binning = kernel_from("__global__ void k(int n, double* a) { a[int(a[n] / 2)] = 0; }");
+  EXPECT_EQ(fault(with_body("int whole = a[n];"), binning), "");
+}
+
 TEST(Rules, LookIntoEveryBranch) {
   EXPECT_THAT(fault(planned("template <int R, class T = double> __global__ void fast(T* a) { if constexpr (R "
                             "== 2) *a = sqrtf(*a); }")),
