@@ -63,6 +63,7 @@ std::deque<Case>& Cases::all() {
   for (std::size_t i = 0; i < workloads.size(); ++i) {
     const ProbeOptions options{.all = heaviest.at(workloads[i].instance) == i,
                                .slow = !device_.observes() && workloads[i].seconds > slow_run,
+                               .checked = device_.observes(),
                                .real = &workloads[i]};
     std::size_t count = 0;
     for (Probe& probe : probes_of(kernel, cases_[i].workload(), options)) {
@@ -193,6 +194,12 @@ void Cases::build(Case& each) {
   }
   each.reference = std::make_unique<Reference>(*each.arena, types, original(workload));
   const std::size_t finite = each.reference->telling();
+  // Where a formula overflows depends on its order, which a variant may change.
+  if ((each.probe.data == Probe::Data::tiny || each.probe.data == Probe::Data::huge) &&
+      finite < each.reference->changed()) {
+    each.failure = "the original overflows";
+    return;
+  }
   if (finite > 0) {
     learn_rounding(each);
   }

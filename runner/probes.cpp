@@ -15,18 +15,47 @@ using Data = Probe::Data;
 constexpr std::size_t growth_limit = std::size_t{1} << 30;
 // Made-up values repeat after this many. It is prime, so that no stride of a kernel's falls in step with it.
 constexpr std::size_t period = 262147;
+// A float holds its fifth power.
+constexpr double far_scale = 0x1p24;
 
 double made_up(Data data, double real, Random& random) {
   switch (data) {
     case Data::both_signs:
       return random.between(-1, 1);
     case Data::positive:
+    case Data::crowded:
       return random.between(0.5, 1.5);
     case Data::whole_numbers:
       return std::array{-2.0, -1.0, 0.0, 1.0, 1.0, 2.0, 3.0}[random.next() % 7];
+    case Data::tiny:
+      return random.between(0.5, 1.5) / far_scale;
+    case Data::huge:
+      return random.between(0.5, 1.5) * far_scale;
     default:
       return real * 1.0625;
   }
+}
+
+// Each lane is crowded at the same places, so that arrays which are read side by side still agree.
+// One that ascends holds offsets or sorted keys, and is left alone.
+void crowd(Bytes& bytes, const Lane& lane) {
+  std::size_t sorted = 1;
+  while (sorted < lane.count && load_integer(bytes, lane, sorted - 1) <= load_integer(bytes, lane, sorted)) {
+    ++sorted;
+  }
+  Random places(1);
+  for (std::size_t i = 1; sorted < lane.count && i < lane.count; ++i) {
+    if (places.next() % 4 != 0) {
+      store_integer(bytes, lane, i, load_integer(bytes, lane, 0));
+    }
+  }
+}
+
+bool holds(const Kernel& kernel, const Workload& workload, bool (*is_kind)(TypeKind)) {
+  return std::ranges::any_of(workload.allocations, [&](const Allocation& allocation) {
+    return std::ranges::any_of(lanes_of(kernel.instances.at(workload.instance).types, allocation), is_kind,
+                               &Lane::kind);
+  });
 }
 
 class ProbeList {
@@ -35,7 +64,9 @@ class ProbeList {
       : kernel_(kernel), base_(base), real_(real) {}
 
   void add(Workload workload, Data data, bool stands_in = false) {
-    constexpr std::array labels = {"", "fresh data", "positive data", "whole numbers", "scaled data"};
+    constexpr std::array labels = {
+        "",          "fresh data", "positive data",  "whole numbers", "scaled data",
+        "tiny data", "huge data",  "crowded indices"};
     const std::string changes = changes_text(kernel_, real_, workload);
     workload.name = labels.at(static_cast<std::size_t>(data)) + (changes.empty() ? "" : ", " + changes);
     if (std::ranges::count(probes_, workload.name, [](const Probe& probe) { return probe.workload.name; }) >
@@ -48,7 +79,7 @@ class ProbeList {
     const std::uint64_t seed = 1000 * (probes_.size() + 1);
     Random random(seed);
     for (const Lane& lane : scalars_of(kernel_, workload)) {
-      if (is_floating(lane.kind)) {
+      if (is_floating(lane.kind) && data != Data::tiny && data != Data::huge) {
         const double value = made_up(data, load_real(workload.arguments, lane), random);
         // A factor of 0 or 1 would hide what it multiplies, or itself.
         store_real(workload.arguments, lane, 0, data == Data::whole_numbers ? 2 + std::abs(value) : value);
@@ -172,6 +203,13 @@ std::vector<Probe> probes_of(const Kernel& kernel, const Workload& base, const P
   list.add_shorter_grid(small);
   list.add_neighbours(small, 1);
   list.add_neighbours(small, -1);
+  if (options.checked && holds(kernel, base, is_floating)) {
+    list.add(base, Data::tiny);
+    list.add(base, Data::huge);
+  }
+  if (options.checked && kernel.features.atomics && holds(kernel, base, is_integer)) {
+    list.add(base, Data::crowded);
+  }
   return list.take();
 }
 
@@ -197,6 +235,8 @@ Bytes probe_contents(const Types& types, const Probe& probe, std::size_t allocat
       for (std::size_t i = fresh; i < lane.count; i += fresh) {
         std::memcpy(&real[lane.at(i)], &real[lane.offset], std::min(fresh, lane.count - i) * lane.size);
       }
+    } else if (is_integer(lane.kind) && !is_output && probe.data == Data::crowded) {
+      crowd(real, lane);
     } else if (is_integer(lane.kind) && is_output && probe.data == Data::whole_numbers) {
       for (std::size_t i = 0; i < lane.count; ++i) {
         store_integer(real, lane, i,

@@ -19,6 +19,11 @@ struct Probe {
     whole_numbers,
     // The real values times a constant, for a kernel whose loops or addresses depend on their order.
     same_order,
+    // Far from 1, where a threshold, a clamp or a fixed point shows.
+    tiny,
+    huge,
+    // Most integer inputs take one value, so that updates at the places they index collide.
+    crowded,
   };
 
   Workload workload;
@@ -35,6 +40,8 @@ struct ProbeOptions {
   bool all = true;
   // The original takes so long that most probes must be small.
   bool slow = false;
+  // The device checks each access before it is made, so data that leads the original astray does no harm.
+  bool checked = false;
   // The application's own launch, which `base` may be a smaller form of.
   const Workload* real = nullptr;
 };
@@ -42,7 +49,7 @@ struct ProbeOptions {
 // The first has fresh data at the same size.
 std::vector<Probe> probes_of(const Kernel& kernel, const Workload& base, const ProbeOptions& options);
 
-// `real` is the allocation's snapshot. An integer allocation is changed only if `is_output`.
+// `real` is the allocation's snapshot. Its integers are changed only if `is_output`, or to crowd them.
 Bytes probe_contents(const Types& types, const Probe& probe, std::size_t allocation, Bytes real,
                      bool is_output);
 

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "support/json.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
@@ -10,9 +12,13 @@ using testing::ContainsRegex;
 
 // What the reason for rejecting each file of tests/oracle/wrong has to say.
 const std::map<std::string, std::string> faults = {
-    {"histogram.missing-barrier", "unclean: .*(barrier|written)|wrong result: `bins"},
+    {"histogram.missing-barrier", "unclean: .*(barrier|written|racecheck)|wrong result: `bins"},
+    {"histogram.narrow-counts", "wrong result: .*`bins.*crowded"},
+    {"histogram.races-in-a-block", "unclean: |wrong result: `bins"},
     {"histogram.races-between-blocks", "unclean: .*block|wrong result: `bins"},
     {"row_dot.assumes-ones", "wrong result: `y"},
+    {"row_dot.clamps", "wrong result: .*`y.*huge"},
+    {"row_dot.skips-small-terms", "wrong result: .*`y.*tiny"},
     {"row_dot.drops-tail", "wrong result: `y.*cols="},
     {"row_dot.fixed-size", "(wrong result|fault): .*cols="},
     {"row_dot.transposed", "wrong result: `y"},
@@ -23,8 +29,9 @@ const std::map<std::string, std::string> faults = {
     {"smooth.remembers", "broken rule: .*saved"},
     {"smooth.writes-past-end", "fault: .*`out`"}};
 
-// A real race that can give right answers on a GPU.
-constexpr std::string_view needs_emulator = "histogram.missing-barrier";
+// A race that can give right answers on a GPU, and faults that only the emulator's probes show.
+const std::set<std::string> needs_emulator = {"histogram.missing-barrier", "histogram.narrow-counts",
+                                              "row_dot.clamps", "row_dot.skips-small-terms"};
 
 std::string kernel_of(const fs::path& variant) { return variant.stem().stem(); }
 
@@ -36,7 +43,7 @@ void expect_verdict(const fs::path& variant, const Finished& finished, bool on_g
   EXPECT_EQ(verdict.at("synthesised"), !on_gpu);
   const bool rejected = verdict.at("verdict") == "rejected";
   EXPECT_EQ(finished.status, rejected ? 1 : 0);
-  const bool excused = variant.stem() == needs_emulator && !rejected &&
+  const bool excused = needs_emulator.contains(variant.stem()) && !rejected &&
                        contains(verdict.at("checks_missing").dump(), "the emulator's search for races");
   if (variant.parent_path().filename() == "right" || excused) {
     EXPECT_FALSE(rejected);
