@@ -14,6 +14,9 @@ namespace {
 constexpr double longest_real_run = 3600;
 // With fewer outputs than this, one sample of the rounding error may be far too small.
 constexpr std::size_t few_outputs = 256;
+// Up to these, a launch is still quick to check with 64 times the work.
+constexpr double brief_accesses = 1.5e5;
+constexpr double brief_run = 1e-4;
 
 // Whether the source may read the extent `variable.axis`, which would then matter even if no index is read.
 bool reads_extent(const std::vector<Token>& tokens, std::string_view variable, std::string_view axis) {
@@ -44,6 +47,7 @@ std::deque<Case>& Cases::all() {
   }
   const auto& [kernel, workloads, folder] = job_.mep;
   std::map<std::size_t, std::size_t> heaviest;
+  std::vector<bool> brief;
   const auto weight = [&](std::size_t i) {
     return job_.mep.workloads[i].launches * (job_.mep.workloads[i].seconds + 1e-9);
   };
@@ -51,9 +55,11 @@ std::deque<Case>& Cases::all() {
     Case& real = cases_.emplace_back(Case{.probe = {workloads[i]},
                                           .source = i,
                                           .depth = workloads[i].launches > 0 ? Depth::quick : Depth::final});
+    brief.push_back(!device_.observes() && workloads[i].seconds < brief_run);
     if (device_.observes() && begin(real, "a survey")) {
-      const auto smaller =
-          Surveyed(device_, kernel, workloads[i], original(workloads[i]), snapshots_).reduced();
+      Surveyed surveyed(device_, kernel, workloads[i], original(workloads[i]), snapshots_);
+      const auto smaller = surveyed.reduced();
+      brief.back() = surveyed.accesses() < brief_accesses;
       real.probe.workload = smaller.value_or(workloads[i]);
       real.failure = smaller ? "" : "it is too large to emulate, and no argument makes it smaller";
     }
@@ -63,6 +69,7 @@ std::deque<Case>& Cases::all() {
   for (std::size_t i = 0; i < workloads.size(); ++i) {
     const ProbeOptions options{.all = heaviest.at(workloads[i].instance) == i,
                                .slow = !device_.observes() && workloads[i].seconds > slow_run,
+                               .brief = brief[i],
                                .checked = device_.observes(),
                                .real = &workloads[i]};
     std::size_t count = 0;
@@ -198,6 +205,10 @@ void Cases::build(Case& each) {
   if ((each.probe.data == Probe::Data::tiny || each.probe.data == Probe::Data::huge) &&
       finite < each.reference->changed()) {
     each.failure = "the original overflows";
+    return;
+  }
+  if (each.probe.data == Probe::Data::spiked && finite < each.reference->changed()) {
+    each.failure = "the original overflows too";
     return;
   }
   if (finite > 0) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "kernel/tokens.hpp"
 #include "runner/sizes.hpp"
 #include "support/text.hpp"
 
@@ -13,6 +14,7 @@ namespace {
 using Data = Probe::Data;
 
 constexpr std::size_t growth_limit = std::size_t{1} << 30;
+constexpr std::size_t far_growth_limit = std::size_t{16} << 20;
 // Made-up values repeat after this many. It is prime, so that no stride of a kernel's falls in step with it.
 constexpr std::size_t period = 262147;
 // A float holds its fifth power.
@@ -24,6 +26,7 @@ double made_up(Data data, double real, Random& random) {
       return random.between(-1, 1);
     case Data::positive:
     case Data::crowded:
+    case Data::spiked:
       return random.between(0.5, 1.5);
     case Data::whole_numbers:
       return std::array{-2.0, -1.0, 0.0, 1.0, 1.0, 2.0, 3.0}[random.next() % 7];
@@ -51,6 +54,21 @@ void crowd(Bytes& bytes, const Lane& lane) {
   }
 }
 
+void spike(Bytes& bytes, const Lane& lane) {
+  // Half of it is beyond the range of `exp`.
+  const double height = lane.size == sizeof(double) ? 2048 : 256;
+  for (std::size_t i = 0; i < lane.count; ++i) {
+    const double level = i + 1 == lane.count ? 2 : i == 0 ? 1 : -1;
+    store_real(bytes, lane, i, load_real(bytes, lane, i) + level * height);
+  }
+}
+
+bool takes_exponentials(const Kernel& kernel) {
+  constexpr std::array<std::string_view, 6> names = {"exp", "expf", "__expf", "exp2", "exp2f", "hexp"};
+  return std::ranges::any_of(tokenize(kernel.source),
+                             [&](const Token& token) { return std::ranges::count(names, token.text) > 0; });
+}
+
 bool holds(const Kernel& kernel, const Workload& workload, bool (*is_kind)(TypeKind)) {
   return std::ranges::any_of(workload.allocations, [&](const Allocation& allocation) {
     return std::ranges::any_of(lanes_of(kernel.instances.at(workload.instance).types, allocation), is_kind,
@@ -65,8 +83,8 @@ class ProbeList {
 
   void add(Workload workload, Data data, bool stands_in = false) {
     constexpr std::array labels = {
-        "",          "fresh data", "positive data",  "whole numbers", "scaled data",
-        "tiny data", "huge data",  "crowded indices"};
+        "",          "fresh data", "positive data",   "whole numbers", "scaled data",
+        "tiny data", "huge data",  "crowded indices", "spiked data"};
     const std::string changes = changes_text(kernel_, real_, workload);
     workload.name = labels.at(static_cast<std::size_t>(data)) + (changes.empty() ? "" : ", " + changes);
     if (std::ranges::count(probes_, workload.name, [](const Probe& probe) { return probe.workload.name; }) >
@@ -112,7 +130,7 @@ class ProbeList {
         Data::both_signs);
   }
 
-  void add_larger(double factor, Rounding rounding) {
+  void add_larger(double factor, Rounding rounding, std::size_t limit = growth_limit) {
     Workload larger = scaled(kernel_, base_, factor, rounding);
     const std::vector<bool> fitted = refit(kernel_, base_, larger);
     std::size_t bytes = 0;
@@ -131,7 +149,7 @@ class ProbeList {
       store(larger.arguments.data() + pointer.at,
             larger.allocations[pointer.allocation].address + pointer.offset);
     }
-    if (bytes <= growth_limit) {
+    if (bytes <= limit) {
       add(larger, Data::both_signs);
     }
   }
@@ -199,6 +217,10 @@ std::vector<Probe> probes_of(const Kernel& kernel, const Workload& base, const P
   if (has_sizes && !options.slow && !base.needs_addresses && !has_fixed_capacity(kernel, real)) {
     list.add_larger(1.25, Rounding::odd);
     list.add_larger(2, Rounding::round);
+    // A small problem fits in one of a variant's blocks, or one turn of its loop, even when doubled.
+    if (options.brief) {
+      list.add_larger(4.1, Rounding::odd, far_growth_limit);
+    }
   }
   list.add_shorter_grid(small);
   list.add_neighbours(small, 1);
@@ -206,6 +228,9 @@ std::vector<Probe> probes_of(const Kernel& kernel, const Workload& base, const P
   if (options.checked && holds(kernel, base, is_floating)) {
     list.add(base, Data::tiny);
     list.add(base, Data::huge);
+  }
+  if (options.checked && takes_exponentials(kernel)) {
+    list.add(base, Data::spiked);
   }
   if (options.checked && kernel.features.atomics && holds(kernel, base, is_integer)) {
     list.add(base, Data::crowded);
@@ -234,6 +259,9 @@ Bytes probe_contents(const Types& types, const Probe& probe, std::size_t allocat
       }
       for (std::size_t i = fresh; i < lane.count; i += fresh) {
         std::memcpy(&real[lane.at(i)], &real[lane.offset], std::min(fresh, lane.count - i) * lane.size);
+      }
+      if (probe.data == Data::spiked) {
+        spike(real, lane);
       }
     } else if (is_integer(lane.kind) && !is_output && probe.data == Data::crowded) {
       crowd(real, lane);

@@ -24,6 +24,8 @@ struct Probe {
     huge,
     // Most integer inputs take one value, so that updates at the places they index collide.
     crowded,
+    // Far below 0, but far above it at each end of a buffer. `exp` needs the true maximum taken off.
+    spiked,
   };
 
   Workload workload;
@@ -40,6 +42,8 @@ struct ProbeOptions {
   bool all = true;
   // The original takes so long that most probes must be small.
   bool slow = false;
+  // It takes so little that a probe may be many times as large.
+  bool brief = false;
   // The device checks each access before it is made, so data that leads the original astray does no harm.
   bool checked = false;
   // The application's own launch, which `base` may be a smaller form of.

@@ -98,6 +98,7 @@ void Surveyed::trim(Workload& smaller, const Survey& extents) const {
 std::optional<Workload> Surveyed::reduced() {
   Workload smaller = workload_;
   Survey extents = survey(smaller, false);
+  accesses_ = extents.accesses;
   double factor = 1;
   for (int attempt = 0; attempt < 16 && extents.accesses > access_budget; ++attempt) {
     factor *= std::min(std::cbrt(access_budget / extents.accesses), 0.7);

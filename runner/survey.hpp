@@ -20,6 +20,8 @@ class Surveyed {
 
   // The workload, or a smaller form of it whose every thread can be emulated quickly.
   std::optional<Workload> reduced();
+  // Those of the whole workload, once `reduced` has counted them.
+  double accesses() const { return accesses_; }
 
  private:
   void trim(Workload& smaller, const Survey& extents) const;
@@ -31,6 +33,7 @@ class Surveyed {
   std::vector<std::unique_ptr<Memory>> memory_;
   std::vector<Address> addresses_;
   std::vector<Buffer> buffers_;
+  double accesses_ = 0;
 };
 
 }  // namespace kernhone

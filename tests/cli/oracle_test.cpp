@@ -86,6 +86,28 @@ TEST_F(Oracle, Smooth) { expect_verdicts(*this, {"smooth"}, false); }
 
 TEST_F(Oracle, Histogram) { expect_verdicts(*this, {"histogram"}, false); }
 
+TEST_F(Oracle, SoftmaxNeedsItsWholeMaximumAndSmallSizesHideNoCapacity) {
+  const auto softmax = [](const std::string& searched, const std::string& stored) {
+    return "__global__ void k(int n, const float* in, float* out) {\n"
+           "  float top = in[0], sum = 0;\n"
+           "  for (int i = 1; i < " +
+           searched +
+           "; i++) top = fmaxf(top, in[i]);\n"
+           "  for (int i = 0; i < n; i++) sum += expf(in[i] - top);\n"
+           "  for (int i = 0; i < " +
+           stored + "; i++) out[i] = expf(in[i] - top) / sum;\n}\n";
+  };
+  has_project({{"app.cu", softmax("n", "n") + "int main() { float *in, *out; cudaMalloc(&in, 800); "
+                                              "cudaMalloc(&out, 800); k<<<1, 1>>>(200, in, out); }"},
+               {"same.cu", softmax("n", "n")},
+               {"misses_last.cu", softmax("n - (n == 200)", "n")},
+               {"capped.cu", softmax("n", "min(n, 512)")}});
+  types("kernhone extract app.cu -k k -o ../mep");
+  types("kernhone check ../mep same.cu");
+  EXPECT_THAT(types("kernhone check ../mep misses_last.cu", 1).output, ContainsRegex("spiked data"));
+  EXPECT_THAT(types("kernhone check ../mep capped.cu", 1).output, ContainsRegex("n=821"));
+}
+
 TEST_F(Gpu, EveryVariantOfTheOracleGetsItsVerdictOnCapturedInputs) {
   expect_verdicts(*this, {"row_dot", "smooth", "histogram"}, true);
 }
