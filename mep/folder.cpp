@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "kernel/json.hpp"
 #include "mep/integrity.hpp"
 #include "mep/standalone.hpp"
@@ -48,18 +51,27 @@ void encode_strings(Json& json) {
   }
 }
 
-Json parse_description(const std::string& text) {
-  return Json::parse(text, [](int /*depth*/, Json::parse_event_t event, Json& value) {
+InputError damaged(const std::string& file, std::string_view cause) {
+  return InputError(fmt::format("{}: it is damaged: {}\n  extract the kernel again", file, cause));
+}
+
+// The JSON library would cast any other real number to an integer, whether or not it fits.
+constexpr std::array real_keys = {"launches", "real", "repeats", "seconds"};
+
+Json parse_description(const std::string& file) {
+  std::string key;
+  return Json::parse(read_text(file), [&](int /*depth*/, Json::parse_event_t event, Json& value) {
+    if (event != Json::parse_event_t::value) {
+      key = event == Json::parse_event_t::key ? value.get<std::string>() : "";
+    } else if (value.is_number_float() && std::ranges::count(real_keys, key) == 0) {
+      throw damaged(file, value.dump() + " is no whole number");
+    }
     if (event == Json::parse_event_t::object_end && value.contains(raw_key)) {
       const auto bytes = value[raw_key].get<Bytes>();
       value = std::string(bytes.begin(), bytes.end());
     }
     return true;
   });
-}
-
-InputError damaged(const std::string& file, std::string_view cause) {
-  return InputError(fmt::format("{}: it is damaged: {}\n  extract the kernel again", file, cause));
 }
 
 }  // namespace
@@ -91,7 +103,7 @@ Mep read_mep(const fs::path& folder) {
                     folder.string()));
   }
   try {
-    const Json json = parse_description(read_text(file));
+    const Json json = parse_description(file);
     if (json.at("format").get<int>() > format) {
       throw InputError(fmt::format("{}: a newer kernhone wrote it\n  open it with that release", file));
     }

@@ -69,6 +69,7 @@ TEST_F(MepFolder, NoIndexOffsetOrSizeLeadsOutOfBounds) {
                                    {allocation + "global", 0},
                                    {allocation + "before", "../kernel.cu"},
                                    {allocation + "size", "64"},
+                                   {allocation + "address", 8e31},
                                    {allocation + "regions/0/count", 1ULL << 62}}) {
     Json damaged = whole;
     damaged.at(Json::json_pointer(path)) = value;
