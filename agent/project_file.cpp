@@ -129,7 +129,8 @@ void read_into(ProjectFile& file, const fs::path& path, bool is_users) {
     document = toml::parse(fs::exists(path) ? read_text(path, std::size_t{1} << 20) : "", path.string());
   } catch (const toml::parse_error& error) {
     refuse(error.source(),
-           fmt::format("{}\n  this is not TOML; see docs/settings.md for the form", error.description()));
+           fmt::format("{}\n  write TOML as docs/settings.md shows, with a number in place of any `?`",
+                       error.description()));
   }
   Settings& settings = file.settings;
   Readers readers = accuracy_readers(file.accuracy);

@@ -13,7 +13,8 @@ constexpr std::size_t longest_strategy = 100;
 
 // Some servers leave out the opening tag, and a reply that is cut off lacks the closing one.
 std::string without_thinking(std::string_view reply) {
-  std::string text = clean_text(reply);
+  // Text that was copied from a chat's web page has no-break spaces.
+  std::string text = replace_all(clean_text(reply), "\xC2\xA0", " ");
   for (const std::string tag : {"think>", "thinking>"}) {
     for (std::size_t end = text.find("</" + tag); end != std::string::npos; end = text.find("</" + tag)) {
       const std::size_t opening = text.rfind("<" + tag, end);

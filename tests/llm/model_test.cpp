@@ -63,6 +63,10 @@ TEST(LastCodeBlock, ReadsFencesAsModelsWriteThem) {
   EXPECT_EQ(last_code_block("```inline``` only"), std::nullopt);
 }
 
+TEST(LastCodeBlock, ReadsNoBreakSpacesAsSpaces) {
+  EXPECT_EQ(last_code_block("\u00A0```\n\u00A0int\u00A0x;\n\u00A0```\n"), "int x;\n");
+}
+
 TEST(LastCodeBlock, LeavesOutThinking) {
   EXPECT_EQ(last_code_block("```\na\n```\n<think>\n```\nb\n```\n</think>"), "a\n");
   EXPECT_EQ(last_code_block("```\nb\n```\n</think>no code"), std::nullopt);
