@@ -83,6 +83,7 @@ class Interface {
     app_.require_subcommand(1);
     add_jobs();
     add_tools();
+    refuse_empty_paths();
   }
 
   int run(std::vector<std::string> words) {
@@ -100,6 +101,10 @@ class Interface {
     if (words.empty()) {
       fmt::print(stderr, "{}", app_.help());
       return Exit::bad_input;
+    }
+    if (words[0] == "help") {
+      words.erase(words.begin());
+      words.emplace_back("--help");
     }
     try {
       app_.parse(std::vector(words.rbegin(), words.rend()));
@@ -123,6 +128,10 @@ class Interface {
  private:
   std::string usage_message(const std::vector<std::string>& words, const CLI::ParseError& error) const {
     std::vector<std::string> names;
+    if (words[0].starts_with('-')) {
+      return fmt::format(
+          "`{}` is no command\n  name a command before any option; `kernhone --help` lists them", words[0]);
+    }
     if (app_.get_subcommands().empty()) {
       for (const CLI::App* command : app_.get_subcommands({})) {
         names.push_back(command->get_name());
@@ -150,6 +159,20 @@ class Interface {
       }
     }
     return fmt::format("{}\n  {}", error.what(), help);
+  }
+
+  // An unset shell variable gives an empty word, and files under that path would be the project's own.
+  void refuse_empty_paths() {
+    const auto fault = [](const std::string& path) {
+      return std::string(path.empty() ? "the path is empty" : "");
+    };
+    for (CLI::App* command : app_.get_subcommands({})) {
+      for (const char* name : {"--output", "--t4", "-p", "RUN", "MEP", "VARIANT", "SOURCE"}) {
+        if (CLI::Option* option = command->get_option_no_throw(name)) {
+          option->check(fault);
+        }
+      }
+    }
   }
 
   CLI::App& add(const char* name, const char* description, int (*action)(const Arguments&)) {
@@ -260,6 +283,10 @@ int main(int count, char** words) {
     return fail(error, Exit::bad_input);
   } catch (const Waiting& error) {
     return fail(error, Exit::waiting);
+  } catch (const fs::filesystem_error& error) {
+    return fail(Error(fmt::format("{}: {}\n  check the path, its permissions, and the room on its disk",
+                                  error.path1().string(), error.code().message())),
+                Exit::failed);
   } catch (const std::exception& error) {
     return fail(error, Exit::failed);
   }

@@ -24,16 +24,27 @@ int carry_on(const fs::path& folder) {
   return Exit::done;
 }
 
+// A folder that the user made stays, and so does a link to one.
+void discard(const fs::path& folder, bool existed) {
+  for (const fs::path& entry : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
+    fs::remove_all(entry);
+  }
+  if (!existed) {
+    fs::remove(folder);
+  }
+}
+
 }  // namespace
 
 int optimize_command(const Arguments& arguments) {
   make_model(arguments.settings.model, {});
+  const bool existed = fs::exists(arguments.run);
   Run::start(arguments.run, fs::current_path(), arguments.settings);
   try {
     return carry_on(arguments.run);
   } catch (const InputError&) {
     if (!Record::open(arguments.run).state().discovered) {
-      fs::remove_all(arguments.run);
+      discard(arguments.run, existed);
     }
     throw;
   }

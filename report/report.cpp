@@ -40,10 +40,12 @@ std::string result_json(const RunState& state) {
   std::vector<Json> kernels(state.kernels.size());
   std::ranges::transform(state.kernels, kernels.begin(), kernel_json);
   const auto& [verified, kernel_speedup, wall_speedup, reason] = state.application;
+  // A run that waits for its first device has none.
+  const bool measured = state.device.measured && !state.device.name.empty();
   return json_text({{"format", 1},
                     {"finished", state.finished},
                     {"synthesised", state.synthesised},
-                    {"device", {{"name", state.device.name}, {"measured", state.device.measured}}},
+                    {"device", {{"name", state.device.name}, {"measured", measured}}},
                     {"kernels", kernels},
                     {"application",
                      {{"verified", verified && state.finished},

@@ -129,6 +129,26 @@ TEST_F(Job, TheExampleEndsInPatchesThatApplyAndCompile) {
   EXPECT_THAT(refused("kernhone resume"), explains("has changed since the run began"));
 }
 
+TEST_F(Job, AWatchedBuildGivesTheFlagsAndBuildsThePatchInACopy) {
+  const auto toolkit = find_toolkit();
+  if (!toolkit) {
+    GTEST_SKIP() << "this needs nvcc";
+  }
+  environment_["NVCC"] = toolkit->nvcc;
+  has_project({{"src/rows.cu",
+                "#include \"sizes.h\"\n" + replace_all(source_text("tests/cli/data/rows.cu"), "512", "COLS")},
+               {"Makefile",
+                "rows.o: src/rows.cu\n\tmkdir -p made && echo '#define COLS WIDTH' > made/sizes.h\n"
+                "\t$(NVCC) -Imade -DWIDTH=256 -c $<\n"}});
+  EXPECT_THAT(types("kernhone optimize --build make --check false --configurations 1 -- ./absent").errors,
+              HasSubstr("there is no GPU to run the application on"));
+  EXPECT_EQ(types("git status --short --ignored").output, "!! kernhone-run/\n");
+  EXPECT_EQ(result().at("application").at("verified"), false);
+  applies_patches();
+  EXPECT_THAT(types("git log -1").output, HasSubstr("the patched project builds"));
+  types("make");
+}
+
 // No rewrite sees that this loop has a closed form.
 const std::string slow_sum = R"(__global__ void triangle(int n, const unsigned* limit, unsigned* out) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -299,6 +319,7 @@ TEST_F(Job, ARunWaitsForADeviceThatIsNotHere) {
   lacks_toolkit();
   has_project({{"gather.cu", unknown_size}});
   EXPECT_THAT(types("kernhone optimize --device cuda", 75).errors, explains("there is no device"));
+  EXPECT_EQ(result().at("device").at("measured"), false);
   types("kernhone resume", 75);
   types("kernhone resume --device emulator");
   EXPECT_EQ(result().at("finished"), true);
@@ -338,6 +359,9 @@ TEST_F(Job, BadInputGetsItsCauseAndTheNextStepAndLeavesNothing) {
            {"kernhone list -k 'regex:('", "regex:("},
            {"kernhone extract -k row_dot -o notes", "neither an empty folder nor an MEP"},
            {"kernhone optimize -o notes", "not an empty folder"},
+           {"kernhone optimize -o \"$UNSET\"", "the path is empty"},
+           {"kernhone extract -k row_dot -o ''", "the path is empty"},
+           {"kernhone optimize -Iinclude", "--extra-arg=-Iinclude"},
            {"kernhone optimize --model gpt", "gpt"},
            {"kernhone optimize --device abacus", "abacus"},
            {"kernhone optimize --target-gpu h1000", "h1000"},
@@ -352,6 +376,9 @@ TEST_F(Job, BadInputGetsItsCauseAndTheNextStepAndLeavesNothing) {
     EXPECT_THAT(refused(line), explains(cause)) << line;
     EXPECT_EQ(types("git status --short --ignored").output, "") << line;
   }
+  refused("mkdir mine && kernhone optimize -k absent -o mine");
+  EXPECT_TRUE(fs::is_empty(root() / "mine"));
+  EXPECT_THAT(types("kernhone optimize -o rows.cu/run", 1).errors, explains("rows.cu/run"));
   write_file(root() / "kernhone.toml", "rounds = 2\nbiuld = 'make'\n");
   EXPECT_THAT(refused("kernhone list"), explains("kernhone.toml:2: there is no setting `biuld`"));
   EXPECT_THAT(types("kernhone --help").output, HasSubstr("optimize"));
