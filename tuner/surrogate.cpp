@@ -1,6 +1,7 @@
 #include "tuner/surrogate.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -12,37 +13,80 @@ using Vector = std::vector<double>;
 
 // As a share of the scores' variance: timing noise, and what is too rugged to model.
 constexpr double noise = 0.01;
+// In standard deviations: the points that were tried were chosen for their promise, and beat the usual one.
+constexpr double chosen_advantage = 0.4;
 
 double dot(const Vector& one, const Vector& other) {
-  return std::inner_product(one.begin(), one.end(), other.begin(), 0.0);
+  return std::transform_reduce(one.begin(), one.end(), other.begin(), 0.0);
 }
 
-// How alike the scores of two points should be. Each tunable has a weight: how much it matters.
+// Mostly smooth in the values' order, but any change can cross a cliff, such as a register spill. Powers of
+// two divide warps and cache lines, and so are more like each other than like the values between them.
+double distance(const std::vector<std::int64_t>& values, std::size_t one, std::size_t other) {
+  const auto is_round = [&](std::size_t i) {
+    return std::popcount(static_cast<std::uint64_t>(values[i])) <= 1;
+  };
+  const double apart = std::abs(static_cast<double>(one) - static_cast<double>(other)) /
+                       static_cast<double>(values.size() - 1);
+  return apart * apart + 0.3 * apart + (one != other ? 0.12 : 0) +
+         (is_round(one) != is_round(other) ? 0.3 : 0);
+}
+
+// How alike the scores of two points should be. Each tunable that has a choice is an axis with a weight: how
+// much it matters.
 class Covariance {
  public:
-  explicit Covariance(const std::vector<Tunable>& tunables)
-      : weights(tunables.size(), usual_weight(tunables.size())) {
-    for (const Tunable& tunable : tunables) {
-      steps_.push_back(1 / std::max(1.0, static_cast<double>(tunable.values.size()) - 1));
+  explicit Covariance(const std::vector<Tunable>& tunables) {
+    for (std::size_t i = 0; i < tunables.size(); ++i) {
+      if (tunables[i].values.size() > 1) {
+        axes_.push_back({i, tunables[i].values});
+      }
+    }
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+      reweigh(axis, 1);
     }
   }
 
-  static double usual_weight(std::size_t tunables) { return 2.5 / static_cast<double>(tunables); }
+  std::size_t axes() const { return axes_.size(); }
+
+  void reweigh(std::size_t index, double factor) {
+    Axis& axis = axes_[index];
+    axis.weight *= factor;
+    const double rate = 1.5 * axis.weight / static_cast<double>(axes_.size());
+    const std::size_t count = axis.values.size();
+    axis.likeness.resize(count * count);
+    for (std::size_t i = 0; i < count * count; ++i) {
+      axis.likeness[i] = std::exp(-rate * distance(axis.values, i / count, i % count));
+    }
+  }
+
+  // The logarithm of the weights' probability before any observation, up to a constant.
+  double prior() const {
+    double sum = 0;
+    for (const Axis& axis : axes_) {
+      sum -= 0.3 * std::pow(std::log(axis.weight), 2);
+    }
+    return sum;
+  }
 
   double operator()(const Point& one, const Point& other) const {
-    double distance = 0;
-    for (std::size_t i = 0; i < one.size(); ++i) {
-      // Mostly smooth in the values' order, but any change can cross a cliff, such as a register spill.
-      const double apart = std::abs(static_cast<double>(one[i]) - static_cast<double>(other[i])) * steps_[i];
-      distance += weights[i] * (apart * apart + 0.3 * apart + (apart > 0 ? 0.05 : 0));
+    double product = 1;
+    for (const Axis& axis : axes_) {
+      product *= axis.likeness[one[axis.tunable] * axis.values.size() + other[axis.tunable]];
     }
-    return std::exp(-distance);
+    return product;
   }
 
-  Vector weights;
-
  private:
-  Vector steps_;
+  struct Axis {
+    std::size_t tunable = 0;
+    std::vector<std::int64_t> values;
+    double weight = 1;
+    // Of each pair of values. A fit asks for each many times.
+    Vector likeness;
+  };
+
+  std::vector<Axis> axes_;
 };
 
 // The covariances of `point` with the observations, through the inverse of their Cholesky factor so far.
@@ -65,7 +109,7 @@ struct Fit {
 };
 
 Fit fit(const Covariance& covariance, const std::vector<Observation>& seen) {
-  Fit result;
+  Fit result{.evidence = covariance.prior()};
   for (const Observation& observation : seen) {
     Vector row = project(covariance, seen, result.factor, observation.point);
     const double spread = std::sqrt(std::max(1 + noise - dot(row, row), noise));
@@ -74,35 +118,32 @@ Fit fit(const Covariance& covariance, const std::vector<Observation>& seen) {
     row.push_back(spread);
     result.factor.push_back(std::move(row));
   }
-  for (const double weight : covariance.weights) {
-    result.evidence -=
-        std::pow(std::log(weight / Covariance::usual_weight(covariance.weights.size())), 2) / 2;
-  }
   return result;
 }
 
 Fit fit_weights(Covariance& covariance, const std::vector<Observation>& seen) {
   Fit best = fit(covariance, seen);
   for (const double step : {3.0, 2.0}) {
-    for (double& weight : covariance.weights) {
+    for (std::size_t axis = 0; axis < covariance.axes(); ++axis) {
       for (const double change : {step, 1 / step}) {
-        weight *= change;
+        covariance.reweigh(axis, change);
         Fit changed = fit(covariance, seen);
         if (changed.evidence > best.evidence) {
           best = std::move(changed);
           break;
         }
-        weight /= change;
+        covariance.reweigh(axis, 1 / change);
       }
     }
   }
   return best;
 }
 
-// With mean 0 and variance 1. How bad the worst are would only drown the differences among the good.
+// With variance 1, and 0 for what to expect of an unknown point. How bad the worst are would only drown the
+// differences among the good.
 std::vector<Observation> standardised(std::vector<Observation> seen) {
   std::ranges::stable_sort(seen, {}, &Observation::score);
-  const double floor = seen[seen.size() / 5].score;
+  const double floor = seen[seen.size() * 35 / 100].score;
   const auto count = static_cast<double>(seen.size());
   double mean = 0;
   double variance = 1e-12;
@@ -114,7 +155,7 @@ std::vector<Observation> standardised(std::vector<Observation> seen) {
     variance += std::pow(observation.score - mean, 2) / count;
   }
   for (Observation& observation : seen) {
-    observation.score = (observation.score - mean) / std::sqrt(variance);
+    observation.score = (observation.score - mean) / std::sqrt(variance) + chosen_advantage;
   }
   return seen;
 }

@@ -95,6 +95,13 @@ TEST(Tuner, FindsTheBestOfALargeSpaceInAFewOfItsPoints) {
   }
 }
 
+TEST(Tuner, IsNotMisledByTunablesWithOneValue) {
+  Variant variant = space_of(4, 8);
+  variant.tunables.push_back({"FIXED", {7}});
+  const auto trials = search(variant, {.budget = 48});
+  EXPECT_DOUBLE_EQ(best_trial(trials)->timing.speedup(), 10);
+}
+
 TEST(Tuner, RepeatsItselfInASpaceTooLargeToList) {
   const Variant variant = space_of(20, 16);
   EXPECT_EQ(configs_of(search(variant, {.budget = 12})), configs_of(search(variant, {.budget = 12})));
