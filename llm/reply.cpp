@@ -11,10 +11,18 @@ namespace {
 
 constexpr std::size_t longest_strategy = 100;
 
+// Text that was copied from a chat's web page has no-break spaces, and a command's output may have colours.
+std::string plain_text(std::string_view reply) {
+  std::string text = replace_all(clean_text(reply), "\xC2\xA0", " ");
+  for (std::size_t at = text.find("\x1B["); at != std::string::npos; at = text.find("\x1B[", at)) {
+    text.erase(at, std::min(text.find_first_not_of("0123456789;?", at + 2), text.size()) + 1 - at);
+  }
+  return text;
+}
+
 // Some servers leave out the opening tag, and a reply that is cut off lacks the closing one.
 std::string without_thinking(std::string_view reply) {
-  // Text that was copied from a chat's web page has no-break spaces.
-  std::string text = replace_all(clean_text(reply), "\xC2\xA0", " ");
+  std::string text = plain_text(reply);
   for (const std::string tag : {"think>", "thinking>"}) {
     for (std::size_t end = text.find("</" + tag); end != std::string::npos; end = text.find("</" + tag)) {
       const std::size_t opening = text.rfind("<" + tag, end);

@@ -63,7 +63,8 @@ TEST(LastCodeBlock, ReadsFencesAsModelsWriteThem) {
   EXPECT_EQ(last_code_block("```inline``` only"), std::nullopt);
 }
 
-TEST(LastCodeBlock, ReadsNoBreakSpacesAsSpaces) {
+TEST(LastCodeBlock, ReadsNoBreakSpacesAndLeavesOutColours) {
+  EXPECT_EQ(last_code_block("\x1B[?25l```\n\x1B[1;32mint\x1B[0m x;\n```\x1B["), "int x;\n");
   EXPECT_EQ(last_code_block("\u00A0```\n\u00A0int\u00A0x;\n\u00A0```\n"), "int x;\n");
 }
 
