@@ -1,5 +1,6 @@
 #include "runner/serve.hpp"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include "kernel/turn.hpp"
@@ -85,6 +86,9 @@ int serve_questions() {
 }
 
 int serve_compilation() {
+  // Freed memory is kept, or NVRTC faults some 2,000 pages in again for each program.
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
   const Channel channel(STDIN_FILENO);
   while (const auto message = channel.receive()) {
     try {
