@@ -15,6 +15,7 @@ using Data = Probe::Data;
 
 constexpr std::size_t growth_limit = std::size_t{1} << 30;
 constexpr std::size_t far_growth_limit = std::size_t{16} << 20;
+constexpr std::uint32_t beyond_a_block = 1025;
 // Made-up values repeat after this many. It is prime, so that no stride of a kernel's falls in step with it.
 constexpr std::size_t period = 262147;
 // A float holds its fifth power.
@@ -106,18 +107,20 @@ class ProbeList {
     probes_.push_back({std::move(workload), data, seed, resized, stands_in});
   }
 
-  void add_smaller(const Workload& small) {
+  void add_smaller(const Workload& small, bool checked) {
     const Workload round = scaled(kernel_, small, 0.5, Rounding::round);
     const Workload odd = scaled(kernel_, small, 0.61, Rounding::odd);
     add(round, Data::positive);
     add(round, Data::same_order, true);
     Workload fitted = odd;
-    if (!has_fixed_capacity(kernel_, real_)) {
+    // Indices would lead past the end of a buffer that has shrunk, which a GPU may not notice.
+    if (!has_fixed_capacity(kernel_, real_) && (checked || !holds(kernel_, base_, is_integer))) {
       refit(kernel_, base_, fitted);
     }
     add(fitted, Data::both_signs);
     add(odd, Data::same_order, true);
     add(odd, Data::whole_numbers);
+    add(scaled(kernel_, small, 0.9, Rounding::just_over), Data::both_signs);
     for (const std::int64_t sign : {1, -1}) {
       for (const auto& [equal, step] : {std::pair(&odd, 6), std::pair(&round, 32)}) {
         if (const Workload unequal = made_unequal(kernel_, *equal, sign * step);
@@ -131,14 +134,33 @@ class ProbeList {
   }
 
   void add_larger(double factor, Rounding rounding, std::size_t limit = growth_limit) {
-    Workload larger = scaled(kernel_, base_, factor, rounding);
+    add_grown(scaled(kernel_, base_, factor, rounding), std::pow(factor, 3), limit);
+  }
+
+  // A variant's launch can only be wrong in its number of blocks if one block is not enough. So a size that a
+  // line of blocks covers is made larger than any block, and the others are made small to pay for it.
+  void add_longer() {
+    const auto& [grid, block, shared] = base_.geometry;
+    for (const Lane& size : sizes_of(kernel_, base_)) {
+      const std::int64_t value = load_integer(base_.arguments, size);
+      if (grid.volume() == grid.x && value < beyond_a_block && (value + block.x - 1) / block.x == grid.x) {
+        Workload longer =
+            scaled(kernel_, base_, 11.0 / static_cast<double>(largest_size(base_)), Rounding::odd);
+        store_integer(longer.arguments, size, 0, beyond_a_block);
+        longer.geometry.grid.x = (beyond_a_block + block.x - 1) / block.x;
+        add_grown(longer, beyond_a_block / static_cast<double>(value), far_growth_limit);
+      }
+    }
+  }
+
+  // An allocation that is no product of sizes grows by `growth`.
+  void add_grown(Workload larger, double growth, std::size_t limit) {
     const std::vector<bool> fitted = refit(kernel_, base_, larger);
     std::size_t bytes = 0;
     for (std::size_t i = 0; i < fitted.size(); ++i) {
       Allocation& allocation = larger.allocations[i];
       if (!fitted[i] && allocation.global < 0) {
-        const auto size =
-            static_cast<std::size_t>(static_cast<double>(allocation.size) * std::ceil(std::pow(factor, 3)));
+        const auto size = static_cast<std::size_t>(static_cast<double>(allocation.size) * std::ceil(growth));
         set_size(kernel_.instances.at(base_.instance).types, allocation, size);
       }
       // Guards are tested on these addresses, where the grown allocations must not run into each other.
@@ -210,7 +232,7 @@ std::vector<Probe> probes_of(const Kernel& kernel, const Workload& base, const P
   const Workload small = options.slow && has_sizes ? scaled(kernel, base, 0.25, Rounding::round) : base;
   list.add(small, Data::whole_numbers);
   if (has_sizes) {
-    list.add_smaller(small);
+    list.add_smaller(small, options.checked);
   } else {
     list.add(base, Data::positive);
   }
@@ -219,7 +241,10 @@ std::vector<Probe> probes_of(const Kernel& kernel, const Workload& base, const P
     list.add_larger(2, Rounding::round);
     // A small problem fits in one of a variant's blocks, or one turn of its loop, even when doubled.
     if (options.brief) {
-      list.add_larger(4.1, Rounding::odd, far_growth_limit);
+      list.add_larger(5, Rounding::just_over, far_growth_limit);
+    }
+    if (options.checked && (options.brief || sizes_of(kernel, base).size() > 1)) {
+      list.add_longer();
     }
   }
   list.add_shorter_grid(small);

@@ -21,8 +21,11 @@ std::int64_t rounded(std::int64_t size, double wanted, Rounding rounding) {
   if (rounding == Rounding::odd) {
     return near | 1;
   }
-  const auto step =
-      std::min(size & -size, static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(near))));
+  const auto power = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(near)));
+  if (rounding == Rounding::just_over) {
+    return power + 1;
+  }
+  const auto step = std::min(size & -size, power);
   return near / step * step;
 }
 
@@ -79,12 +82,16 @@ Workload scaled(const Kernel& kernel, Workload workload, double factor, Rounding
   }
   std::int64_t previous = 0;
   double growth = factor;
+  double most_growth = 0;
   for (auto& [before, after] : mapping) {
     after = std::max(rounded(before, static_cast<double>(before) * factor, rounding), previous + 1);
     after = factor <= 1 ? std::min(after, before) : after;
     previous = after;
     growth = static_cast<double>(after) / static_cast<double>(before);
+    most_growth = std::max(most_growth, growth);
   }
+  // These sizes change by quite different factors, and the grid has to cover each.
+  growth = rounding == Rounding::just_over ? most_growth : growth;
   for (const Lane& lane : sizes) {
     store_integer(workload.arguments, lane, 0, mapping.at(load_integer(workload.arguments, lane)));
   }

@@ -16,7 +16,8 @@ std::vector<Lane> scalars_of(const Kernel& kernel, const Workload& workload);
 // little: the original is run on the result, and it alone says what is right.
 std::vector<Lane> sizes_of(const Kernel& kernel, const Workload& workload);
 
-enum class Rounding { round, odd };
+// `just_over` is one more than a power of two, so that the last tile of any loop holds one element.
+enum class Rounding { round, odd, just_over };
 
 // Sizes and grid times `factor`. Sizes that were equal stay equal, and the others keep their order.
 Workload scaled(const Kernel& kernel, Workload workload, double factor, Rounding rounding);

@@ -105,7 +105,27 @@ TEST_F(Oracle, SoftmaxNeedsItsWholeMaximumAndSmallSizesHideNoCapacity) {
   types("kernhone extract app.cu -k k -o ../mep");
   types("kernhone check ../mep same.cu");
   EXPECT_THAT(types("kernhone check ../mep misses_last.cu", 1).output, ContainsRegex("spiked data"));
-  EXPECT_THAT(types("kernhone check ../mep capped.cu", 1).output, ContainsRegex("n=821"));
+  EXPECT_THAT(types("kernhone check ../mep capped.cu", 1).output, ContainsRegex("n=513"));
+}
+
+TEST_F(Oracle, ALastTileOfOneAndASecondBlockAreTried) {
+  const auto sums = [](const std::string& end) {
+    return "__global__ void k(int rows, int cols, const float* a, float* y) {\n"
+           "  int r = blockIdx.x * blockDim.x + threadIdx.x;\n"
+           "  for (int base = 0; r < rows && base < " +
+           end +
+           "; base += 32)\n"
+           "    for (int j = base; j < min(cols, base + 32); j++) y[r] += a[r * cols + j];\n}\n";
+  };
+  has_project({{"app.cu", sums("cols") + "int main() { float *a, *y; cudaMalloc(&a, 4 * 64 * 128); "
+                                         "cudaMalloc(&y, 4 * 64); k<<<1, 64>>>(64, 128, a, y); }"},
+               {"tile.cu", sums("cols - 1")},
+               {"block.cu",
+                "#pragma kernhone when grid.x * block.x >= rows\n"
+                "#pragma kernhone launch k<<<1, 1024>>>(rows, cols, a, y)\n"}});
+  types("kernhone extract app.cu -k k -o ../mep");
+  EXPECT_THAT(types("kernhone check ../mep tile.cu", 1).output, ContainsRegex("wrong result.*cols=65"));
+  EXPECT_THAT(types("kernhone check ../mep block.cu", 1).output, ContainsRegex("wrong result.*rows=1025"));
 }
 
 TEST_F(Gpu, EveryVariantOfTheOracleGetsItsVerdictOnCapturedInputs) {
