@@ -41,7 +41,9 @@ Workload workload_of(const fs::path& folder, const Target& target, const recordi
                     .geometry = {{g[0], g[1], g[2]}, {g[3], g[4], g[5]}, g[6]},
                     .arguments = shot.arguments,
                     .launches = pick.launches,
-                    .seconds = pick.seconds};
+                    .seconds = pick.seconds,
+                    // Between the shots of a kernel that is launched again and again, much goes unseen.
+                    .just_written = shot.is_new && pick.out_of == 1};
   for (const recording::Block& block : shot.blocks) {
     const auto global = std::ranges::find(globals, plain_signature(block.symbol), &Global::name);
     if (block.symbol.empty() || global != globals.end()) {

@@ -53,7 +53,9 @@ struct Shot {
   std::array<std::uint32_t, 7> geometry{};
   std::vector<std::uint8_t> arguments;
   std::vector<Block> blocks;
+  // Whether the last shot found most of those bytes otherwise, or did not reach them.
+  bool is_new = false;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shot, wish, ordinal, failure, geometry, arguments, blocks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shot, wish, ordinal, failure, geometry, arguments, blocks, is_new)
 
 }  // namespace kernhone::recording

@@ -32,7 +32,7 @@ KERNHONE_JSON_DEFINE(Region, offset, count, type)
 KERNHONE_JSON_DEFINE(Allocation, name, address, size, global, before, after, regions)
 KERNHONE_JSON_DEFINE(Pointer, at, allocation, offset)
 KERNHONE_JSON_DEFINE(Workload, name, synthesised, instance, geometry, arguments, pointers, allocations,
-                     needs_addresses, launches, seconds)
+                     needs_addresses, launches, seconds, just_written)
 
 KERNHONE_JSON_DEFINE(DeviceInfo, backend, name, measured, arch, sms, warp, max_threads, shared, l2, memory,
                      bandwidth)

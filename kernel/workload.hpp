@@ -74,6 +74,8 @@ struct Workload {
   double launches = 1;
   // What it took in the application, or 0.
   double seconds = 0;
+  // Whether most of its data had just been written, by an upload or another kernel.
+  bool just_written = false;
 };
 
 // What the emulator saw when it ran the original on a Workload whose extents may be far too large.

@@ -71,8 +71,7 @@ Stopwatch::Course& Stopwatch::course(std::size_t workload) {
   const Case& each = cases_.all()[workload];
   course.arena = each.arena.get();
   course.time_limit = cases_.time_limit(each);
-  // A kernel that runs once finds its data as an upload or another kernel has just written it.
-  course.cache = real.launches < 2 && !real.synthesised ? Cache::written : Cache::kept;
+  course.cache = real.just_written ? Cache::written : Cache::kept;
   const auto turn = device_.take_turn();
   course.arena->restore(cases_.original(real));
   if (each.elapsed > slow_run) {

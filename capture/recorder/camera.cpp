@@ -200,6 +200,13 @@ void Camera::take(const Call& call, const Wish& wish, Shot& shot) {
       add_blocks_named_in(bytes, shot.blocks);
     }
   }
+  std::size_t known = 0;
+  const std::set<std::string> earlier = std::exchange(last_found_, {});
+  for (const Block& block : shot.blocks) {
+    known += earlier.contains(block.before) ? block.size : 0;
+    last_found_.insert(block.before);
+  }
+  shot.is_new = 2 * known < total;
 }
 
 std::filesystem::path Camera::file_of(const Shot& shot) const {

@@ -50,6 +50,8 @@ class Camera {
   // Held from before a launch to after it, so that no other thread's kernel writes in between.
   std::recursive_mutex launching_;
   std::optional<Shot> open_;
+  // The digests of what the last shot found.
+  std::set<std::string> last_found_;
   std::mutex variables_mutex_;
   std::set<std::string> variables_;
 };
