@@ -31,6 +31,17 @@ bool reads_extent(const std::vector<Token>& tokens, std::string_view variable, s
   return false;
 }
 
+Bytes zeroed_where_same(const std::vector<Lane>& lanes, Bytes bytes, const Bytes& other) {
+  for (const Lane& lane : lanes) {
+    for (std::size_t i = 0; is_floating(lane.kind) && i < lane.count; ++i) {
+      if (same_bits(bytes, other, lane, i)) {
+        store_real(bytes, lane, i, 0);
+      }
+    }
+  }
+  return bytes;
+}
+
 }  // namespace
 
 Cases::Cases(Supervised& device, const Job& job, Snapshots& snapshots, const Originals& originals)
@@ -200,6 +211,9 @@ void Cases::build(Case& each) {
     return;
   }
   each.reference = std::make_unique<Reference>(*each.arena, types, original(workload));
+  if (each.is_real() && each.reference->changed() == 0 && begin(each, "blanked outputs")) {
+    blank_rewritten_values(each);
+  }
   const std::size_t finite = each.reference->telling();
   // Where a formula overflows depends on its order, which a variant may change.
   if ((each.probe.data == Probe::Data::tiny || each.probe.data == Probe::Data::huge) &&
@@ -218,6 +232,36 @@ void Cases::build(Case& each) {
   if (!each.is_real() && each.failure.empty()) {
     each.reference->excuse_unstable_values();
     each.failure = each.reference->telling() > finite / 2 ? "" : "the original gives no stable result";
+  }
+}
+
+// A launch that repeats the last one finds its results already there, so they would look like inputs. The
+// case starts from zero wherever the original then makes the same value again.
+void Cases::blank_rewritten_values(Case& each) {
+  const Workload& workload = each.workload();
+  const Types& types = job_.mep.kernel.instances.at(workload.instance).types;
+  const Module& module = original(workload);
+  const auto runs_on = [&](const Arena& arena) {
+    const std::array launches = {original_launch(arena, reference_geometry(workload))};
+    return device_.run(launches, {.buffers = arena.buffers()}).status == Execution::Status::ok;
+  };
+  auto blanked = std::make_unique<Arena>(device_, workload, [&](std::size_t i) {
+    const std::vector<Lane> lanes = lanes_of(types, workload.allocations[i]);
+    const Bytes initial = each.arena->initial(i);
+    each.arena->restore(module);
+    each.arena->write(module, i, zeroed_where_same(lanes, initial, initial));
+    return runs_on(*each.arena) ? zeroed_where_same(lanes, initial, each.arena->read(module, i)) : initial;
+  });
+  Execution run = run_original(*blanked, reference_geometry(workload));
+  bool same = run.status == Execution::Status::ok;
+  for (std::size_t i = 0; same && i < workload.allocations.size(); ++i) {
+    same = blanked->read(module, i) == each.arena->initial(i);
+  }
+  if (same) {
+    each.reference = std::make_unique<Reference>(*blanked, types, module);
+    each.arena = std::move(blanked);
+    // What it touched is recorded by address.
+    each.original = std::move(run);
   }
 }
 

@@ -55,6 +55,7 @@ class Cases {
  private:
   bool begin(const Case& each, std::string_view what);
   void build(Case& each);
+  void blank_rewritten_values(Case& each);
   std::string reasons_against(const Case& each) const;
   void learn_rounding(Case& each);
   bool learn_from_wider(Case& each);

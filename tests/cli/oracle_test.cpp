@@ -108,6 +108,26 @@ TEST_F(Oracle, SoftmaxNeedsItsWholeMaximumAndSmallSizesHideNoCapacity) {
   EXPECT_THAT(types("kernhone check ../mep capped.cu", 1).output, ContainsRegex("n=513"));
 }
 
+TEST_F(Oracle, ResultsThatAreAlreadyThereCountAsOutputs) {
+  const auto sum = [](const std::string& body) {
+    return "__global__ void k(int n, const float* x, float* y) {\n  float s[2] = {};\n" + body + "\n}\n";
+  };
+  // The hint for y is the serial sum of those for x.
+  has_project(
+      {{"app.cu", sum("for (int i = 0; i < n; i++) s[0] += x[i]; y[threadIdx.x] = s[0];") +
+                      "int main() { float *x, *y; cudaMalloc(&x, 400); cudaMalloc(&y, 128); "
+                      "k<<<1, 32>>>(100, x, y); }"},
+       {"kernhone.toml",
+        "[kernel.k.workload]\nx = { values = [0.1, 0.1] }\n"
+        "y = { values = [10.000001907348633, 10.000001907348633] }\n"},
+       {"pairs.cu", sum("for (int i = 0; i < n; i++) s[i % 2] += x[i]; y[threadIdx.x] = s[0] + s[1];")},
+       {"idle.cu", sum("")}});
+  types("kernhone extract app.cu -k k -o ../mep");
+  types("kernhone check ../mep pairs.cu");
+  EXPECT_THAT(types("kernhone check ../mep idle.cu", 1).output,
+              ContainsRegex("is 0, and the original gives 10.0000019.*on synthesised"));
+}
+
 TEST_F(Oracle, ALastTileOfOneAndASecondBlockAreTried) {
   const auto sums = [](const std::string& end) {
     return "__global__ void k(int rows, int cols, const float* a, float* y) {\n"
