@@ -62,8 +62,15 @@ std::optional<Use> Growth::assign(const clang::BinaryOperator& operation) {
   return variable != nullptr ? store(*variable, *operation.getRHS()) : std::nullopt;
 }
 
-std::optional<Use> Growth::count(const clang::ForStmt& loop) {
-  const auto* test = llvm::dyn_cast_or_null<clang::BinaryOperator>(loop.getCond());
+std::optional<Use> Growth::count(const clang::ForStmt& loop) { return bound(loop.getCond()); }
+
+std::optional<Use> Growth::bound(const clang::Expr* condition) {
+  const auto* test =
+      condition != nullptr ? dyn_cast<clang::BinaryOperator>(condition->IgnoreParenImpCasts()) : nullptr;
+  if (test != nullptr && test->isLogicalOp()) {
+    const std::optional<Use> left = bound(test->getLHS());
+    return left ? left : bound(test->getRHS());
+  }
   const clang::VarDecl* counter =
       test != nullptr && test->isComparisonOp() ? variable_in(*test->getLHS()) : nullptr;
   return counter != nullptr ? store(*counter, *test->getRHS()) : std::nullopt;

@@ -16,6 +16,7 @@ class Growth {
   std::optional<Use> count(const clang::ForStmt& loop);
 
  private:
+  std::optional<Use> bound(const clang::Expr* condition);
   bool grows(const clang::Expr& expression) const;
   bool result_grows(const clang::BinaryOperator& operation) const;
   bool result_grows(const clang::CallExpr& call) const;

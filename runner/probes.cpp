@@ -131,6 +131,11 @@ class ProbeList {
     }
     add(scaled(kernel_, small, 11.0 / static_cast<double>(largest_size(small)), Rounding::odd),
         Data::both_signs);
+    // The least that has an interior.
+    if (checked) {
+      add(scaled(kernel_, small, 3.0 / static_cast<double>(largest_size(small)), Rounding::odd),
+          Data::both_signs);
+    }
   }
 
   void add_larger(double factor, Rounding rounding, std::size_t limit = growth_limit) {

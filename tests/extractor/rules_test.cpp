@@ -147,7 +147,8 @@ TEST(Rules, RefuseNarrowIntegersThatLargerProblemsWouldOverflow) {
   for (const char* body :
        {"short i = blockIdx.x * blockDim.x + threadIdx.x;", "int i = blockIdx.x; unsigned short j = i / 2;",
         "for (short j = 0; j < n; j++) a[j] = 0;", "for (int j = 0; j < n; j++) { char k = j + 1; }",
-        "short column = ((int*)a)[0];", "short i = 0; i += n;", "short cell = min(int(*a), n - 1);"}) {
+        "short column = ((int*)a)[0];", "short i = 0; i += n;", "for (short j = 0; *a > 0 && j < n; j++) {}",
+        "short cell = min(int(*a), n - 1);"}) {
     EXPECT_THAT(fault(with_body(body)), AllOf(StartsWith("variant.cu:2: "), HasSubstr("narrower than `int`")))
         << body;
   }
