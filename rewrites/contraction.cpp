@@ -1,6 +1,7 @@
 #include "rewrites/contraction.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace kernhone::rewrites {
 namespace {
@@ -98,10 +99,10 @@ class Matcher {
 
   Nodes inputs_of(Variables& wanted) const {
     Nodes inputs;
-    for (auto each = before_.rbegin(); each != before_.rend(); ++each) {
-      const bool is_counter = (*each)->kind == Kind::variable && (*each)->variable == found_.loop->counter;
-      if (!is_counter && !slice({&*each, 1}, wanted).empty()) {
-        inputs.insert(inputs.begin(), *each);
+    for (const Node* each : std::views::reverse(before_)) {
+      const bool is_counter = each->kind == Kind::variable && each->variable == found_.loop->counter;
+      if (!is_counter && !slice({&each, 1}, wanted).empty()) {
+        inputs.insert(inputs.begin(), each);
       }
     }
     return inputs;

@@ -1,6 +1,7 @@
 #include "rewrites/syntax.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace kernhone::rewrites {
 namespace {
@@ -64,11 +65,16 @@ Nodes find_all(const Node& root, Kind kind) {
 }
 
 const Node& unwrapped(const Node& node) {
-  return node.kind == Kind::parentheses ? unwrapped(node.children[0]) : node;
+  const Node* inner = &node;
+  while (inner->kind == Kind::parentheses) {
+    inner = inner->children.data();
+  }
+  return *inner;
 }
 
 const Node& bare(const Node& node) {
-  return node.kind == Kind::parentheses || node.kind == Kind::cast ? bare(node.children[0]) : node;
+  const Node& inner = unwrapped(node);
+  return inner.kind == Kind::cast ? bare(inner.children[0]) : inner;
 }
 
 bool is_arithmetic(const Node& node) { return is_integer(node.type.kind) || is_floating(node.type.kind); }
@@ -198,10 +204,10 @@ bool reads_first(int variable, std::span<const Node* const> statements) {
 
 Nodes slice(std::span<const Node* const> statements, Variables& wanted) {
   Nodes needed;
-  for (auto each = statements.rbegin(); each != statements.rend(); ++each) {
-    if (intersect(wanted, declared_in(**each)) || intersect(wanted, assigned_in(**each))) {
-      needed.insert(needed.begin(), *each);
-      wanted.merge(used_in(**each));
+  for (const Node* each : std::views::reverse(statements)) {
+    if (intersect(wanted, declared_in(*each)) || intersect(wanted, assigned_in(*each))) {
+      needed.insert(needed.begin(), each);
+      wanted.merge(used_in(*each));
     }
   }
   return needed;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 #include "rewrites/contraction.hpp"
 #include "rewrites/table.hpp"
@@ -288,10 +289,10 @@ class TileWriter {
       wanted.merge(used_in(accumulator.target()));
     }
     Nodes prologue;
-    for (auto each = work_.prologue.rbegin(); each != work_.prologue.rend(); ++each) {
-      if (analysis_.stores(**each) || !slice({&*each, 1}, wanted).empty()) {
-        wanted.merge(used_in(**each));
-        prologue.insert(prologue.begin(), *each);
+    for (const Node* each : std::views::reverse(work_.prologue)) {
+      if (analysis_.stores(*each) || !slice({&each, 1}, wanted).empty()) {
+        wanted.merge(used_in(*each));
+        prologue.insert(prologue.begin(), each);
       }
     }
     add("start", for_results(lines({lines(early), out_.statements(prologue, promoted), lines(late)})));

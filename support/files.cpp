@@ -82,7 +82,7 @@ std::optional<fs::path> find_program(std::string_view name) {
     return access(std::string(name).c_str(), X_OK) == 0 ? std::optional<fs::path>(name) : std::nullopt;
   }
   for (const std::string& folder : split(environment_value("PATH").value_or(""), ':')) {
-    const fs::path candidate = fs::path(folder) / name;
+    fs::path candidate = fs::path(folder) / name;
     if (access(candidate.c_str(), X_OK) == 0 && !fs::is_directory(candidate)) {
       return candidate;
     }
