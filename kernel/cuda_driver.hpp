@@ -7,16 +7,16 @@
 namespace kernhone {
 
 // cuda.h turns many of these names into versioned ones, for the members and the symbols alike.
-#define KERNHONE_DRIVER_FUNCTIONS(X)                                                                         \
-  X(cuCtxSetCurrent)                                                                                         \
-  X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDeviceGetName) X(cuDevicePrimaryCtxRetain) X(cuDeviceTotalMem)  \
-      X(cuEventCreate) X(cuEventElapsedTime) X(cuEventRecord) X(cuFuncGetModule) X(cuFuncSetAttribute)       \
-          X(cuGetErrorString) X(cuInit) X(cuKernelGetFunction) X(cuLaunchKernel) X(cuMemAddressFree)         \
-              X(cuMemAddressReserve) X(cuMemAlloc) X(cuMemCreate) X(cuMemFree) X(cuMemHostAlloc) X(cuMemMap) \
-                  X(cuMemRelease) X(cuMemSetAccess) X(cuMemUnmap) X(cuMemcpyDtoD) X(cuMemcpyDtoH)            \
-                      X(cuMemcpyHtoD) X(cuMemsetD8) X(cuModuleGetFunction) X(cuModuleGetGlobal)              \
-                          X(cuModuleLoadData) X(cuModuleUnload) X(cuPointerGetAttribute)                     \
-                              X(cuStreamIsCapturing) X(cuStreamSynchronize) X(cuMemcpy)
+// clang-format off
+#define KERNHONE_DRIVER_FUNCTIONS(X) \
+  X(cuCtxSetCurrent) X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDeviceGetName) X(cuDevicePrimaryCtxRetain) \
+  X(cuDeviceTotalMem) X(cuEventCreate) X(cuEventElapsedTime) X(cuEventRecord) X(cuFuncGetModule) \
+  X(cuFuncSetAttribute) X(cuGetErrorString) X(cuInit) X(cuKernelGetFunction) X(cuLaunchKernel) \
+  X(cuMemAddressFree) X(cuMemAddressReserve) X(cuMemAlloc) X(cuMemCreate) X(cuMemFree) X(cuMemHostAlloc) \
+  X(cuMemMap) X(cuMemRelease) X(cuMemSetAccess) X(cuMemUnmap) X(cuMemcpy) X(cuMemcpyDtoD) X(cuMemcpyDtoH) \
+  X(cuMemcpyHtoD) X(cuMemsetD8) X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) \
+  X(cuModuleUnload) X(cuPointerGetAttribute) X(cuStreamIsCapturing) X(cuStreamSynchronize)
+// clang-format on
 
 // The driver's library, opened at run time so that kernhone starts on a machine without one.
 struct Driver {

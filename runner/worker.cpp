@@ -67,6 +67,8 @@ void Worker::start() {
   command.words.insert(command.words.end(), {kernhone_program().string(), "worker"});
   // A worker that runs kernels on the host is told no secrets.
   command.inherit_environment = backend_named(job_.backend).confine == nullptr;
+  // It uses one stream, and each further queue makes a context slower to create.
+  command.environment["CUDA_DEVICE_MAX_CONNECTIONS"] = "1";
   for (int attempt = 1; !server_; ++attempt) {
     server_ = std::make_unique<Server>(command);
     has_originals_ = false;
