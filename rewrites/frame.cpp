@@ -48,6 +48,25 @@ void add_tests(const Analysis& analysis, Frame& frame, const Node& condition, bo
   }
 }
 
+// The original may have no race and still update one place from several of a thread's iterations.
+std::optional<Guards> iterations_apart(const Analysis& analysis, const Loop& loop) {
+  Guards guards;
+  const Accesses accesses = analysis.accesses_in(*loop.node);
+  for (const Access* store : accesses) {
+    for (const Access* other : store->writes ? accesses : Accesses{}) {
+      if (other->array != store->array || (store->atomic && other->atomic)) {
+        continue;
+      }
+      const auto apart = never_meet(analysis, *store, *other, loop, false);
+      if (!apart) {
+        return std::nullopt;
+      }
+      add_guards(guards, *apart);
+    }
+  }
+  return guards;
+}
+
 // Makes the counter of `for (i = index; i < n; i += all threads)` the index.
 bool enter_grid_stride(const Analysis& analysis, Frame& frame, const Loop& loop) {
   const auto thread = std::ranges::find(analysis.flow.indices, loop.first, [](const ThreadIndex& each) {
@@ -73,6 +92,11 @@ bool enter_grid_stride(const Analysis& analysis, Frame& frame, const Loop& loop)
                           [&](const Node* each) { return used_in(*each).contains(loop.counter); })) {
     return false;
   }
+  const auto apart = iterations_apart(analysis, loop);
+  if (!apart) {
+    return false;
+  }
+  add_guards(frame.guards, *apart);
   *index = {loop.counter, loop.marker};
   std::erase_if(frame.facts, concerns);
   frame.facts.push_back(Polynomial::atom(loop.marker) - thread->first);

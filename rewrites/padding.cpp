@@ -35,9 +35,7 @@ bool conflicts(const Analysis& analysis, const Access& access) {
 
 }  // namespace
 
-Offer pad_shared_arrays(const Analysis& analysis) {
-  const std::string_view definition = definition_of(analysis.kernel);
-  const std::size_t offset = definition.size() - analysis.body.text.size();
+std::vector<Edit> padding_edits(const Analysis& analysis, const std::string& extra) {
   std::vector<Edit> edits;
   for (const int variable : declared_in(analysis.body.root)) {
     const Variable& array = analysis.variable(variable);
@@ -51,16 +49,23 @@ Offer pad_shared_arrays(const Analysis& analysis) {
         std::ranges::any_of(analysis.flow.accesses, slow) &&
         std::ranges::all_of(find_all(analysis.body.root, Kind::name), safe)) {
       const std::string length(array.last_extent->in(analysis.body.text));
-      edits.push_back({{offset + array.last_extent->begin, offset + array.last_extent->end},
+      edits.push_back({*array.last_extent,
                        (length.find_first_of("<>?&|^") == std::string::npos ? length : "(" + length + ")") +
-                           " + 1 /* against bank conflicts */"});
+                           " + " + extra + " /* against bank conflicts */"});
     }
   }
+  return edits;
+}
+
+Offer pad_shared_arrays(const Analysis& analysis) {
+  const std::string_view definition = definition_of(analysis.kernel);
+  const std::string_view head = definition.substr(0, definition.size() - analysis.body.text.size());
+  const std::vector<Edit> edits = padding_edits(analysis, "1");
   if (edits.empty() || !definition.ends_with(analysis.body.text)) {
     return std::nullopt;
   }
   return Proposal{Origin::rewrite, "pad shared arrays against bank conflicts",
-                  apply_edits(definition, edits) + "\n"};
+                  std::string(head) + apply_edits(analysis.body.text, edits) + "\n"};
 }
 
 }  // namespace kernhone::rewrites

@@ -3,7 +3,7 @@
 // guards.
 //
 // `reshape` needs a frame, and also tunes the block's shape, with the contiguous index along x.
-// `polish` needs nothing; it keeps the launch, and tunes __launch_bounds__.
+// `polish` needs nothing; it keeps the launch, and tunes __launch_bounds__ and the padding of shared arrays.
 
 #include <algorithm>
 
@@ -125,6 +125,30 @@ Changes tune_statements(Writer& out, const Nodes& statements, const List& unroll
   return changes;
 }
 
+void tune_padding(Writer& out, const Nodes& statements, Changes& changes) {
+  const Analysis& analysis = out.analysis();
+  if (padding_edits(analysis, "").empty()) {
+    return;
+  }
+  const std::vector<Edit> edits = padding_edits(analysis, out.tune("PAD", {1, 0}));
+  for (const Node* statement : statements) {
+    if (statement->kind != Kind::declaration || !statement->range) {
+      continue;
+    }
+    const std::size_t begin = statement->range->begin;
+    std::vector<Edit> own;
+    for (const Edit& edit : edits) {
+      if (begin <= edit.range.begin && edit.range.end <= statement->range->end) {
+        own.push_back({{edit.range.begin - begin, edit.range.end - begin}, edit.text});
+      }
+    }
+    if (!own.empty()) {
+      changes.replacements[statement] = apply_edits(statement->range->in(analysis.body.text), own);
+      add_guards(changes.list, {"pad shared arrays"});
+    }
+  }
+}
+
 // A commit's subject has room for two.
 std::string strategy_of(std::vector<std::string> list, const std::string& last) {
   list.push_back(last);
@@ -177,7 +201,8 @@ Offer polish(const Analysis& analysis) {
   }
   Writer out(analysis);
   const Nodes statements = statements_of(analysis.body.root);
-  const Changes changes = tune_statements(out, statements, {4, 8, 1, 16});
+  Changes changes = tune_statements(out, statements, {4, 8, 1, 16});
+  tune_padding(out, statements, changes);
   List residents = {1};
   for (const std::int64_t target : {1024, 1536, 2048}) {
     if (target / *threads > residents.back() && target / *threads <= 32) {

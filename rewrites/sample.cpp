@@ -6,6 +6,10 @@
 namespace kernhone::rewrites {
 
 Sample::Sample(const Kernel& kernel, std::span<const Workload> workloads) {
+  for (const Workload& workload : workloads) {
+    read_arguments(kernel, workload);
+  }
+  values_.clear();
   const auto heaviest = std::ranges::max_element(workloads, {}, [](const Workload& each) {
     return std::pair(each.launches * each.seconds,
                      each.launches * static_cast<double>(each.geometry.grid.volume()));
@@ -38,7 +42,7 @@ void Sample::read_arguments(const Kernel& kernel, const Workload& workload) {
         const Address address = workload.allocations.at(pointer->allocation).address + pointer->offset;
         values_[name] = {static_cast<std::int64_t>(address),
                          std::max<std::size_t>(instance.types.at(type.element).size, 1)};
-        allocations_[name] = pointer->allocation;
+        allocations_[name].emplace(&workload, pointer->allocation);
       } else if (is_integer(type.kind) && type.size <= 8 && offset + type.size <= workload.arguments.size()) {
         std::int64_t number = 0;
         std::memcpy(&number, workload.arguments.data() + offset, type.size);
@@ -61,7 +65,8 @@ std::optional<std::int64_t> Sample::value(const std::string& expression) const {
 }
 
 bool Sample::same_allocation(const std::string& a, const std::string& b) const {
-  return allocations_.contains(a) && allocations_.contains(b) && allocations_.at(a) == allocations_.at(b);
+  return allocations_.contains(a) && allocations_.contains(b) &&
+         std::ranges::find_first_of(allocations_.at(a), allocations_.at(b)) != allocations_.at(a).end();
 }
 
 }  // namespace kernhone::rewrites

@@ -24,4 +24,7 @@ Offer reshape(const Analysis& analysis, const Frame& frame);
 Offer polish(const Analysis& analysis);
 Offer pad_shared_arrays(const Analysis& analysis);
 
+// The edits of the body's text that add `extra` to the rows which `pad_shared_arrays` lengthens.
+std::vector<Edit> padding_edits(const Analysis& analysis, const std::string& extra);
+
 }  // namespace kernhone::rewrites

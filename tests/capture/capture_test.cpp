@@ -122,7 +122,7 @@ std::string picks_of(const std::vector<int>& times) {
   }
   std::vector<std::string> parts;
   for (const Pick& pick : pick_launches(profile_of({{"1.profile", text}}), 0)) {
-    parts.push_back(fmt::format("{}*{:.1f}", pick.ordinal, pick.launches));
+    parts.push_back(fmt::format("{}*{:.2f}", pick.ordinal, pick.launches));
   }
   return join(parts, " ");
 }
@@ -143,14 +143,14 @@ TEST(Profile, RanksKernelsOverAllProcessesAndKeepsNanoseconds) {
 }
 
 TEST(Profile, PicksStandForAllTheTime) {
-  EXPECT_EQ(picks_of({100}), "0*1.0");
-  EXPECT_EQ(picks_of({102, 98, 100, 101, 99}), "2*5.0 0*0.0 4*0.0");
-  EXPECT_EQ(picks_of({100, 200, 300, 400, 500}), "4*1.0 3*1.2 1*2.5 0*0.0");
+  EXPECT_EQ(picks_of({100}), "0*1.00");
+  EXPECT_EQ(picks_of({102, 98, 100, 101, 99}), "2*5.00 0*0.00 4*0.00");
+  EXPECT_EQ(picks_of({100, 200, 300, 400, 500}), "4*1.00 3*1.25 1*2.50 0*0.00");
 }
 
 TEST(Profile, ALaunchWithoutATimeStillCounts) {
-  EXPECT_EQ(picks_of({0, 0}), "0*2.0 1*0.0");
-  EXPECT_EQ(picks_of({100, -1000}), "0*1.0 1*0.0");
+  EXPECT_EQ(picks_of({0, 0}), "0*2.00 1*0.00");
+  EXPECT_EQ(picks_of({100, -1000}), "0*1.00 1*0.00");
 }
 
 // Each letter is a launch that takes one second, and the next starts half a second later.

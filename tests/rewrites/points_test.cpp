@@ -137,7 +137,11 @@ const Call tiles{{2, 1}, {32, 8}, {{"w", 64}, {"h", 32}, {"in", 2048}, {"out", 2
 
 TEST(Padding, LengthensRowsThatAreReadByColumn) { expect_right(transpose, {tiles}, "pad", Bits::same); }
 TEST(Polishing, KeepsTheLaunchOfThreadsThatCooperate) {
-  expect_right(transpose, {tiles}, "restrict the pointers and set launch bounds", Bits::same);
+  // The guards reckon with every `r` below TILE, so they hold only with room behind the arrays.
+  const Call roomy = with(tiles, {{"in", 4096}, {"out", 4096}});
+  expect_right(transpose, {roomy}, "restrict the pointers", Bits::same);
+  EXPECT_THAT(offer(transpose, roomy, "restrict the pointers"),
+              AllOf(HasSubstr("__launch_bounds__"), HasSubstr("tile[TILE][TILE + PAD")));
 }
 
 TEST(Padding, LeavesArraysThatAreAlsoUsedFlat) {
@@ -176,6 +180,32 @@ TEST(Writing, RestrictsNothingThatWasSeenToOverlap) {
   for (const Proposal& proposal : proposals) {
     EXPECT_THAT(proposal.text, Not(HasSubstr("__restrict__")));
   }
+}
+
+TEST(Writing, AssumesNoSeparationThatALightLaunchBreaks) {
+  const Kernel kernel = kernel_from(R"(
+__global__ void k(int n, const int* at, const float* x, float* y) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  for (int j = 0; j < n; j++) y[i] += x[at[j]];
+})");
+  std::vector<Workload> workloads(
+      2, workload_of(kernel, {{1}, {64}, {{"n", 64}, {"at", 64}, {"x", 64}, {"y", 64}}}));
+  workloads[0].launches = workloads[0].seconds = 1;
+  const auto offered = [&] { return propose_rewrites(kernel, workloads, large_gpu()); };
+  const auto assumes = testing::Contains(testing::Field(&Proposal::text, HasSubstr("Assumes that")));
+  EXPECT_THAT(offered(), assumes);
+  workloads[1].pointers[1].allocation = workloads[1].pointers[2].allocation;
+  EXPECT_THAT(offered(), Not(assumes));
+}
+
+TEST(Frames, KeepAGridStrideLoopWhoseIterationsMeet) {
+  const std::vector<Proposal> proposals = proposals_for(kernel_from(R"(
+__global__ void k(int n, const float* x, float* out) {
+  for (int i = threadIdx.x; i < n; i += blockDim.x) out[i % 64] += x[i];
+})"),
+                                                        {{1}, {64}, {{"n", 4096}, {"x", 4096}, {"out", 64}}});
+  ASSERT_EQ(proposals.size(), 1U);
+  EXPECT_THAT(proposals[0].text, HasSubstr("i += blockDim.x"));
 }
 
 TEST(Writing, LeavesBodiesWithConditionalCompilation) {
