@@ -1,4 +1,3 @@
-set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost REQUIRED CONFIG COMPONENTS context)
 
 # What runs for each access of a kernel is optimised in every build type.
