@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
-#include <linux/landlock.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -20,6 +19,7 @@
 #include <thread>
 #include <tuple>
 
+#include "devices/emulator/linux_abi.hpp"
 #include "support/text.hpp"
 
 namespace kernhone::emulator {
@@ -67,7 +67,7 @@ constexpr long harmless_calls[] = {
     SYS_brk,
     SYS_futex,
     SYS_set_robust_list,
-    SYS_rseq,
+    __NR_rseq,
     SYS_sched_yield,
     SYS_sched_getaffinity,
     SYS_rt_sigaction,
@@ -102,26 +102,29 @@ constexpr long writing_calls[] = {
 };
 
 // The rights of Landlock's first version, and those that its second and third add: to link, and to truncate.
-std::uint64_t rights_of(long version) { return (LANDLOCK_ACCESS_FS_MAKE_SYM << std::min(version, 3L)) - 1; }
+std::uint64_t rights_of(long version) {
+  return (linux_abi::may_make_symbolic_link << std::min(version, 3L)) - 1;
+}
 
 // Modules are loaded from memory and need only the libraries that are loaded already, so nothing else is
 // opened up.
 bool restrict_files(const std::string& scratch_folder) {
-  const long version = syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
+  const long version = syscall(linux_abi::landlock_create_ruleset, nullptr, 0, linux_abi::ask_for_version);
   if (version < 1) {
     return false;
   }
-  const landlock_ruleset_attr handled{.handled_access_fs = rights_of(version)};
-  const auto rules = static_cast<int>(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0));
-  const landlock_path_beneath_attr scratch{
-      .allowed_access = rights_of(version) & ~(LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_MAKE_CHAR |
-                                               LANDLOCK_ACCESS_FS_MAKE_BLOCK),
-      .parent_fd = open(scratch_folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
-  if (scratch.parent_fd >= 0) {
-    syscall(SYS_landlock_add_rule, rules, LANDLOCK_RULE_PATH_BENEATH, &scratch, 0);
-    close(scratch.parent_fd);
+  const std::uint64_t handled = rights_of(version);
+  const auto rules =
+      static_cast<int>(syscall(linux_abi::landlock_create_ruleset, &handled, sizeof handled, 0));
+  const linux_abi::PathRule scratch{
+      .rights = rights_of(version) & ~(linux_abi::may_execute | linux_abi::may_make_character_device |
+                                       linux_abi::may_make_block_device),
+      .folder = open(scratch_folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
+  if (scratch.folder >= 0) {
+    syscall(linux_abi::landlock_add_rule, rules, linux_abi::rule_for_path, &scratch, 0);
+    close(scratch.folder);
   }
-  const bool restricted = syscall(SYS_landlock_restrict_self, rules, 0) == 0;
+  const bool restricted = syscall(linux_abi::landlock_restrict_self, rules, 0) == 0;
   close(rules);
   return restricted;
 }
@@ -185,7 +188,7 @@ bool restrict_calls(bool files_are_restricted) {
   // Threads, but no processes. A filter cannot read clone3's flags, and this answer makes the C library use
   // clone.
   filter.allow_if(SYS_clone, 0, CLONE_THREAD, CLONE_THREAD);
-  filter.on(SYS_clone3, SECCOMP_RET_ERRNO | ENOSYS);
+  filter.on(linux_abi::clone3, SECCOMP_RET_ERRNO | ENOSYS);
   filter.allow_if(SYS_tgkill, 0, ~0U, getpid());
   return filter.install();
 }
