@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "kernel/tokens.hpp"
+#include "runner/roles.hpp"
 #include "runner/survey.hpp"
 #include "runner/widen.hpp"
 
@@ -40,6 +41,19 @@ Bytes zeroed_where_same(const std::vector<Lane>& lanes, Bytes bytes, const Bytes
     }
   }
   return bytes;
+}
+
+// The emulator runs threads in one order, so a second run would not show it.
+std::string order_of_atomics(const Kernel& kernel, const Case& each) {
+  const std::vector<Role> roles = roles_of(kernel, each.workload());
+  for (std::size_t i = 0; i < roles.size(); ++i) {
+    if (roles[i].ordered_by_atomics && each.reference->is_output(i)) {
+      return fmt::format(
+          "atomics set the order of the original's results in `{}`, so they change from run to run",
+          each.workload().allocations[i].name);
+    }
+  }
+  return "";
 }
 
 }  // namespace
@@ -83,12 +97,10 @@ std::deque<Case>& Cases::all() {
                                .brief = brief[i],
                                .checked = device_.observes(),
                                .real = &workloads[i]};
-    std::size_t count = 0;
     for (Probe& probe : probes_of(kernel, cases_[i].workload(), options)) {
       probe.seed += i << 32;
-      cases_.push_back({.probe = std::move(probe),
-                        .source = i,
-                        .depth = options.all && count++ < 2 ? Depth::quick : Depth::thorough});
+      const Depth depth = probe.quick ? Depth::quick : Depth::thorough;
+      cases_.push_back({.probe = std::move(probe), .source = i, .depth = depth});
     }
   }
   return cases_;
@@ -213,6 +225,12 @@ void Cases::build(Case& each) {
   each.reference = std::make_unique<Reference>(*each.arena, types, original(workload));
   if (each.is_real() && each.reference->changed() == 0 && begin(each, "blanked outputs")) {
     blank_rewritten_values(each);
+  }
+  if (device_.observes() && job_.mep.kernel.features.atomics) {
+    each.failure = order_of_atomics(job_.mep.kernel, each);
+    if (!each.failure.empty()) {
+      return;
+    }
   }
   const std::size_t finite = each.reference->telling();
   // Where a formula overflows depends on its order, which a variant may change.

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <set>
 
 #include "kernel/tokens.hpp"
+#include "runner/roles.hpp"
 #include "runner/sizes.hpp"
 #include "support/text.hpp"
 
@@ -20,6 +23,10 @@ constexpr std::uint32_t beyond_a_block = 1025;
 constexpr std::size_t period = 262147;
 // A float holds its fifth power.
 constexpr double far_scale = 0x1p24;
+constexpr int small_bits = 3;
+// So many sizes, and so many flags, are moved one at a time.
+constexpr std::size_t lone_sizes = 3;
+constexpr std::size_t lone_flags = 8;
 
 double made_up(Data data, double real, Random& random) {
   switch (data) {
@@ -28,6 +35,8 @@ double made_up(Data data, double real, Random& random) {
     case Data::positive:
     case Data::crowded:
     case Data::spiked:
+    case Data::small_integers:
+    case Data::wide_integers:
       return random.between(0.5, 1.5);
     case Data::whole_numbers:
       return std::array{-2.0, -1.0, 0.0, 1.0, 1.0, 2.0, 3.0}[random.next() % 7];
@@ -40,15 +49,51 @@ double made_up(Data data, double real, Random& random) {
   }
 }
 
-// Each lane is crowded at the same places, so that arrays which are read side by side still agree.
-// One that ascends holds offsets or sorted keys, and is left alone.
-void crowd(Bytes& bytes, const Lane& lane) {
+bool ascends(const Bytes& bytes, const Lane& lane) {
   std::size_t sorted = 1;
   while (sorted < lane.count && load_integer(bytes, lane, sorted - 1) <= load_integer(bytes, lane, sorted)) {
     ++sorted;
   }
+  return sorted >= lane.count;
+}
+
+// A lone integer is a setting rather than data.
+bool is_integer_array(const Lane& lane) { return is_integer(lane.kind) && lane.count > 1; }
+
+// Every length up to `bits` is equally likely. Sorted keys stay sorted.
+void make_up_integers(Bytes& bytes, const Lane& lane, int bits, Random& random) {
+  const bool is_signed = lane.kind == TypeKind::signed_integer;
+  bits = std::min(bits,
+                  lane.kind == TypeKind::boolean ? 1 : static_cast<int>(8 * lane.size) - (is_signed ? 1 : 0));
+  std::vector<std::int64_t> values(lane.count);
+  for (std::int64_t& value : values) {
+    const std::uint64_t length = 1 + random.next() % bits;
+    value = static_cast<std::int64_t>(random.next() >> (64 - length));
+    value = is_signed && random.next() % 2 == 0 ? -value : value;
+  }
+  if (ascends(bytes, lane) && load_integer(bytes, lane, 0) != load_integer(bytes, lane, lane.count - 1)) {
+    std::ranges::sort(values);
+  }
+  for (std::size_t i = 0; i < lane.count; ++i) {
+    store_integer(bytes, lane, i, values[i]);
+  }
+}
+
+// What the original gives after an overflow is nothing that a variant has to match.
+int bits_without_overflow(const Role& role, std::size_t terms) {
+  if (!role.added && !role.summed && !role.multiplied) {
+    return 63;
+  }
+  const int bits = role.summed ? 30 - static_cast<int>(std::bit_width(terms)) : 26;
+  return std::max(role.multiplied ? bits / 2 : bits, small_bits);
+}
+
+// Each lane is crowded at the same places, so that arrays which are read side by side still agree.
+// One that ascends holds offsets or sorted keys, and is left alone.
+void crowd(Bytes& bytes, const Lane& lane) {
+  const bool sorted = ascends(bytes, lane);
   Random places(1);
-  for (std::size_t i = 1; sorted < lane.count && i < lane.count; ++i) {
+  for (std::size_t i = 1; !sorted && i < lane.count; ++i) {
     if (places.next() % 4 != 0) {
       store_integer(bytes, lane, i, load_integer(bytes, lane, 0));
     }
@@ -77,21 +122,42 @@ bool holds(const Kernel& kernel, const Workload& workload, bool (*is_kind)(TypeK
   });
 }
 
+// Returns whether it did.
+bool move_if_small(Bytes& arguments, const Lane& lane, std::int64_t step) {
+  const std::int64_t value = is_integer(lane.kind) ? load_integer(arguments, lane) : -1;
+  // With a stride of 0, every thread would write to one place.
+  const bool is_step = std::ranges::any_of(std::array{"inc", "step", "stride"},
+                                           [&](auto word) { return contains(lane.path, word); });
+  if (value < 0 || value >= 8 || value + step < (is_step ? 1 : 0)) {
+    return false;
+  }
+  store_integer(arguments, lane, 0, value + step);
+  return true;
+}
+
 class ProbeList {
  public:
   ProbeList(const Kernel& kernel, const Workload& base, const Workload& real)
-      : kernel_(kernel), base_(base), real_(real) {}
+      : kernel_(kernel),
+        base_(base),
+        real_(real),
+        has_reals_(holds(kernel, base, is_floating) ||
+                   std::ranges::any_of(scalars_of(kernel, base), is_floating, &Lane::kind)) {}
 
   void add(Workload workload, Data data, bool stands_in = false) {
     constexpr std::array labels = {
-        "",          "fresh data", "positive data",   "whole numbers", "scaled data",
-        "tiny data", "huge data",  "crowded indices", "spiked data"};
+        "",          "fresh data",      "positive data", "whole numbers",  "scaled data",  "tiny data",
+        "huge data", "crowded indices", "spiked data",   "small integers", "wide integers"};
     const std::string changes = changes_text(kernel_, real_, workload);
-    workload.name = labels.at(static_cast<std::size_t>(data)) + (changes.empty() ? "" : ", " + changes);
-    if (std::ranges::count(probes_, workload.name, [](const Probe& probe) { return probe.workload.name; }) >
-        0) {
+    const bool is_same_data = !has_reals_ && data < Data::crowded && data != Data::whole_numbers;
+    if (!added_.emplace(data, changes).second || (is_same_data && changes.empty())) {
       return;
     }
+    const char* label = is_same_data ? "the same data"
+                        : !has_reals_ && data == Data::whole_numbers
+                            ? "non-zero outputs"
+                            : labels.at(static_cast<std::size_t>(data));
+    workload.name = label + (changes.empty() ? "" : ", " + changes);
     const bool resized = std::ranges::any_of(sizes_of(kernel_, real_), [&](const Lane& size) {
       return !same_bits(real_.arguments, workload.arguments, size, 0);
     });
@@ -105,6 +171,53 @@ class ProbeList {
       }
     }
     probes_.push_back({std::move(workload), data, seed, resized, stands_in});
+  }
+
+  // Those so far.
+  void make_quick() {
+    for (Probe& probe : probes_) {
+      probe.quick = true;
+    }
+  }
+
+  void add_integers(Data data) {
+    const Types& types = kernel_.instances.at(base_.instance).types;
+    std::size_t terms = 1;
+    for (const Allocation& allocation : base_.allocations) {
+      for (const Region& region : allocation.regions) {
+        terms = std::max(terms, region.count);
+      }
+    }
+    const std::vector<Role> roles = roles_of(kernel_, base_);
+    std::vector<int> bits(roles.size());
+    for (std::size_t i = 0; i < roles.size(); ++i) {
+      if (roles[i].plain_data &&
+          std::ranges::any_of(lanes_of(types, base_.allocations[i]), is_integer_array)) {
+        bits[i] = data == Data::small_integers ? small_bits : bits_without_overflow(roles[i], terms);
+      }
+    }
+    if (std::ranges::any_of(bits, [](int each) { return each > 0; })) {
+      add(base_, data);
+      probes_.back().integer_bits = std::move(bits);
+    }
+  }
+
+  // A guard such as `n % 4 == 0` keeps out the odd sizes, and the round ones leave no tail.
+  void add_multiples(const Workload& small) {
+    const std::vector<Lane> sizes = sizes_of(kernel_, small);
+    for (std::int64_t unit = 2; unit <= 64; unit *= 2) {
+      if (std::ranges::any_of(
+              sizes, [&](const Lane& size) { return load_integer(small.arguments, size) % unit == 0; })) {
+        add_shrunk(odd_multiples(kernel_, small, unit));
+      }
+    }
+    // The guard on another size may be a stricter one.
+    for (const std::int64_t unit : {4, 16}) {
+      const std::vector<Workload> each = each_an_odd_multiple(kernel_, small, unit);
+      for (std::size_t i = 0; sizes.size() > 1 && i < std::min(each.size(), lone_sizes); ++i) {
+        add_shrunk(each[i]);
+      }
+    }
   }
 
   void add_smaller(const Workload& small, bool checked) {
@@ -193,22 +306,43 @@ class ProbeList {
   void add_neighbours(const Workload& from, std::int64_t step) {
     Workload workload = from;
     for (const Lane& lane : scalars_of(kernel_, workload)) {
-      const std::int64_t value = is_integer(lane.kind) ? load_integer(workload.arguments, lane) : -1;
-      // With a stride of 0, every thread would write to one place.
-      const bool is_step = std::ranges::any_of(std::array{"inc", "step", "stride"},
-                                               [&](auto word) { return contains(lane.path, word); });
-      if (value >= 0 && value < 8 && value + step >= (is_step ? 1 : 0)) {
-        store_integer(workload.arguments, lane, 0, value + step);
-      }
+      move_if_small(workload.arguments, lane, step);
     }
     if (workload.arguments != from.arguments) {
       add(workload, Data::both_signs);
     }
   }
 
+  // Two flags that always move together could be taken for each other.
+  void add_lone_neighbours(const Workload& from) {
+    std::size_t count = 0;
+    for (const Lane& lane : scalars_of(kernel_, from)) {
+      Workload workload = from;
+      const bool is_set = is_integer(lane.kind) && load_integer(from.arguments, lane) == 1;
+      if (((is_set && move_if_small(workload.arguments, lane, -1)) ||
+           move_if_small(workload.arguments, lane, 1)) &&
+          count++ < lone_flags) {
+        add(workload, Data::both_signs);
+      }
+    }
+  }
+
   std::vector<Probe> take() { return std::move(probes_); }
 
  private:
+  // Small buffers make it cheap, but they are a guess, which indices would outrun.
+  void add_shrunk(const Workload& workload) {
+    Workload fitted = workload;
+    if (!has_fixed_capacity(kernel_, real_) && !holds(kernel_, base_, is_integer)) {
+      refit(kernel_, base_, fitted);
+    }
+    const std::size_t before = probes_.size();
+    add(fitted, Data::both_signs);
+    if (probes_.size() > before) {
+      add(workload, Data::same_order, true);
+    }
+  }
+
   std::int64_t largest_size(const Workload& workload) const {
     std::int64_t largest = 11;
     for (const Lane& lane : sizes_of(kernel_, workload)) {
@@ -220,6 +354,9 @@ class ProbeList {
   const Kernel& kernel_;
   const Workload& base_;
   const Workload& real_;
+  const bool has_reals_;
+  // With the text of their changes.
+  std::set<std::pair<Data, std::string>> added_;
   std::vector<Probe> probes_;
 };
 
@@ -230,9 +367,13 @@ std::vector<Probe> probes_of(const Kernel& kernel, const Workload& base, const P
   ProbeList list(kernel, base, real);
   list.add(base, Data::both_signs);
   list.add(base, Data::same_order, true);
+  if (options.checked) {
+    list.add_integers(Data::small_integers);
+  }
   if (!options.all) {
     return list.take();
   }
+  list.make_quick();
   const bool has_sizes = !sizes_of(kernel, base).empty();
   const Workload small = options.slow && has_sizes ? scaled(kernel, base, 0.25, Rounding::round) : base;
   list.add(small, Data::whole_numbers);
@@ -265,6 +406,11 @@ std::vector<Probe> probes_of(const Kernel& kernel, const Workload& base, const P
   if (options.checked && kernel.features.atomics && holds(kernel, base, is_integer)) {
     list.add(base, Data::crowded);
   }
+  if (options.checked) {
+    list.add_integers(Data::wide_integers);
+  }
+  list.add_multiples(small);
+  list.add_lone_neighbours(small);
   return list.take();
 }
 
@@ -293,6 +439,9 @@ Bytes probe_contents(const Types& types, const Probe& probe, std::size_t allocat
       if (probe.data == Data::spiked) {
         spike(real, lane);
       }
+    } else if (const int bits = probe.integer_bits.empty() ? 0 : probe.integer_bits[allocation];
+               bits > 0 && is_integer_array(lane)) {
+      make_up_integers(real, lane, bits, random);
     } else if (is_integer(lane.kind) && !is_output && probe.data == Data::crowded) {
       crowd(real, lane);
     } else if (is_integer(lane.kind) && is_output && probe.data == Data::whole_numbers) {

@@ -26,6 +26,9 @@ struct Probe {
     crowded,
     // Far below 0, but far above it at each end of a buffer. `exp` needs the true maximum taken off.
     spiked,
+    // In the integer inputs that are plain data: values near 0, and values of every length.
+    small_integers,
+    wide_integers,
   };
 
   Workload workload;
@@ -35,6 +38,10 @@ struct Probe {
   bool resized = false;
   // It is needed only if the probe before it does not count.
   bool stands_in = false;
+  // Every variant is checked on it, and not only one that would take the lead.
+  bool quick = false;
+  // For each allocation, the most bits that its made-up integers have, or 0 if they stay. May be empty.
+  std::vector<int> integer_bits;
 };
 
 struct ProbeOptions {
@@ -50,10 +57,10 @@ struct ProbeOptions {
   const Workload* real = nullptr;
 };
 
-// The first has fresh data at the same size.
 std::vector<Probe> probes_of(const Kernel& kernel, const Workload& base, const ProbeOptions& options);
 
-// `real` is the allocation's snapshot. Its integers are changed only if `is_output`, or to crowd them.
+// `real` is the allocation's snapshot. Its integers are changed only if `is_output`, to crowd them, or as
+// Probe::integer_bits says.
 Bytes probe_contents(const Types& types, const Probe& probe, std::size_t allocation, Bytes real,
                      bool is_output);
 

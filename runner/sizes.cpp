@@ -14,6 +14,8 @@ namespace kernhone {
 namespace {
 
 constexpr std::int64_t smallest_size = 8;
+// A size above it has a whole turn of a warp's loop before its tail.
+constexpr std::int64_t warp = 32;
 
 // As many factors of two as the size had, if it is large enough to keep them, so that guards still hold.
 std::int64_t rounded(std::int64_t size, double wanted, Rounding rounding) {
@@ -27,6 +29,20 @@ std::int64_t rounded(std::int64_t size, double wanted, Rounding rounding) {
   }
   const auto step = std::min(size & -size, power);
   return near / step * step;
+}
+
+// The least odd multiple above `above`, or else the greatest that is no more than the size.
+std::int64_t odd_multiple(std::int64_t size, std::int64_t unit, std::int64_t above) {
+  unit = std::min(unit, size & -size);
+  return unit * std::min((above / unit + 1) | 1, (size / unit - 1) | 1);
+}
+
+void scale_grid(Dim3& grid, double growth) {
+  for (std::uint32_t* axis : {&grid.x, &grid.y, &grid.z}) {
+    if (*axis > 1 || axis == &grid.x) {
+      *axis = static_cast<std::uint32_t>(std::ceil(*axis * growth));
+    }
+  }
 }
 
 bool is_stride(const Lane& lane) {
@@ -95,13 +111,39 @@ Workload scaled(const Kernel& kernel, Workload workload, double factor, Rounding
   for (const Lane& lane : sizes) {
     store_integer(workload.arguments, lane, 0, mapping.at(load_integer(workload.arguments, lane)));
   }
-  Dim3& grid = workload.geometry.grid;
-  for (std::uint32_t* axis : {&grid.x, &grid.y, &grid.z}) {
-    if (*axis > 1 || axis == &grid.x) {
-      *axis = static_cast<std::uint32_t>(std::ceil(*axis * growth));
+  scale_grid(workload.geometry.grid, growth);
+  return workload;
+}
+
+Workload odd_multiples(const Kernel& kernel, Workload workload, std::int64_t unit) {
+  std::map<std::int64_t, std::vector<Lane>> by_value;
+  for (const Lane& lane : sizes_of(kernel, workload)) {
+    by_value[load_integer(workload.arguments, lane)].push_back(lane);
+  }
+  std::int64_t previous = 0;
+  double growth = 0;
+  for (const auto& [before, lanes] : by_value) {
+    // A stride must not fall below the length of its rows.
+    previous = std::max(previous, odd_multiple(before, unit, std::max(previous, warp)));
+    growth = std::max(growth, static_cast<double>(previous) / static_cast<double>(before));
+    for (const Lane& lane : lanes) {
+      store_integer(workload.arguments, lane, 0, previous);
     }
   }
+  scale_grid(workload.geometry.grid, by_value.empty() ? 1 : growth);
   return workload;
+}
+
+std::vector<Workload> each_an_odd_multiple(const Kernel& kernel, const Workload& workload,
+                                           std::int64_t unit) {
+  std::vector<Workload> all;
+  for (const Lane& lane : sizes_of(kernel, workload)) {
+    if (const std::int64_t size = load_integer(workload.arguments, lane);
+        !is_stride(lane) && size % (2 * unit) == 0) {
+      store_integer(all.emplace_back(workload).arguments, lane, 0, odd_multiple(size, unit, warp));
+    }
+  }
+  return all;
 }
 
 Workload made_unequal(const Kernel& kernel, Workload workload, std::int64_t step) {

@@ -22,6 +22,13 @@ enum class Rounding { round, odd, just_over };
 // Sizes and grid times `factor`. Sizes that were equal stay equal, and the others keep their order.
 Workload scaled(const Kernel& kernel, Workload workload, double factor, Rounding rounding);
 
+// Each size becomes a small odd multiple of `unit`, a power of two, or of its own power of two if that is
+// less. The grid shrinks with them.
+Workload odd_multiples(const Kernel& kernel, Workload workload, std::int64_t unit);
+
+// The same for each size on its own, with the others and the grid as they are.
+std::vector<Workload> each_an_odd_multiple(const Kernel& kernel, const Workload& workload, std::int64_t unit);
+
 // Makes equal sizes differ, by `step` for each one: a positive step leaves the first of them the largest.
 Workload made_unequal(const Kernel& kernel, Workload workload, std::int64_t step);
 

@@ -9,6 +9,7 @@ namespace kernhone {
 namespace {
 
 using testing::ContainsRegex;
+using testing::Not;
 
 // What the reason for rejecting each file of tests/oracle/wrong has to say.
 const std::map<std::string, std::string> faults = {
@@ -20,6 +21,8 @@ const std::map<std::string, std::string> faults = {
     {"row_dot.clamps", "wrong result: .*`y.*huge"},
     {"row_dot.skips-small-terms", "wrong result: .*`y.*tiny"},
     {"row_dot.drops-tail", "wrong result: `y.*cols="},
+    {"row_dot.drops-tail-behind-a-guard", "wrong result: `y.*cols=36"},
+    {"row_dot.drops-tail-behind-two-guards", "wrong result: `y.*cols=48"},
     {"row_dot.fixed-size", "(wrong result|fault): .*cols="},
     {"row_dot.transposed", "wrong result: `y"},
     {"smooth.does-nothing", "wrong result: `out"},
@@ -146,6 +149,93 @@ TEST_F(Oracle, ALastTileOfOneAndASecondBlockAreTried) {
   types("kernhone extract app.cu -k k -o ../mep");
   EXPECT_THAT(types("kernhone check ../mep tile.cu", 1).output, ContainsRegex("wrong result.*cols=65"));
   EXPECT_THAT(types("kernhone check ../mep block.cu", 1).output, ContainsRegex("wrong result.*rows=1025"));
+}
+
+// A kernel `k` with a thread for each `i` below `n`.
+std::string kernel_with(const std::string& parameters, const std::string& body) {
+  return "__global__ void k(int n, " + parameters +
+         ") {\n  int i = blockIdx.x * blockDim.x + threadIdx.x;\n  if (i >= n) return;\n  " + body + "\n}\n";
+}
+
+// Launches it with n = 256. The arguments can name four buffers, `a` to `d`.
+std::string launched_with(const std::string& arguments) {
+  return "int main() { int *a, *b; float *c, *d; cudaMalloc(&a, 1024); cudaMalloc(&b, 1024); cudaMalloc(&c, "
+         "1024); "
+         "cudaMalloc(&d, 1024); k<<<4, 64>>>(256, " +
+         arguments + "); }";
+}
+
+TEST_F(Oracle, IntegerDataIsVariedButIndicesAreNot) {
+  const auto k = [](const std::string& value) {
+    return kernel_with("const int* in, const int* at, float* out", "out[at[i]] = " + value + ";");
+  };
+  has_project({{"app.cu", k("in[i] > 1000000 ? 0 : in[i] / 2") + launched_with("a, b, c")},
+               {"right.cu", k("in[i] / 2 * (in[i] <= 1000000)")},
+               {"shifts.cu", k("in[i] > 1000000 ? 0 : in[i] >> 1")},
+               {"unbounded.cu", k("in[i] / 2")}});
+  types("kernhone extract app.cu -k k -o ../mep");
+  types("kernhone check ../mep right.cu");
+  EXPECT_THAT(types("kernhone check ../mep shifts.cu", 1).output, ContainsRegex("small integers"));
+  EXPECT_THAT(types("kernhone check ../mep unbounded.cu", 1).output, ContainsRegex("wide integers"));
+}
+
+TEST_F(Oracle, MadeUpIntegersDoNotOverflowAndUnchangedOnesAreNotCalledFresh) {
+  const auto k = [](const std::string& type, const std::string& term) {
+    return kernel_with("const int* x, int* y",
+                       type + " s = 0; for (int j = 0; j < n; j++) s += " + term + "; y[i] = s / n;");
+  };
+  has_project({{"app.cu", k("int", "x[i] * x[j]") + launched_with("a, b")},
+               {"kernhone.toml", "[kernel.k.workload]\nx = { values = [1, 1] }\n"},
+               {"wider.cu", k("long long", "1LL * x[i] * x[j]")},
+               {"fixed.cu", k("int", "x[i] * x[j] * (n == 256)")},
+               {"ones.cu", k("int", "x[j]")}});
+  types("kernhone extract app.cu -k k -o ../mep");
+  types("kernhone check ../mep wider.cu");
+  EXPECT_THAT(types("kernhone check ../mep fixed.cu", 1).output, ContainsRegex("on the same data, n=128"));
+  EXPECT_THAT(types("kernhone check ../mep ones.cu", 1).output, ContainsRegex("(small|wide) integers"));
+}
+
+TEST_F(Oracle, FlagsMoveOneAtATime) {
+  const auto k = [](const std::string& value) {
+    return kernel_with("int neg, int twice, const float* x, float* y", "y[i] = " + value + ";");
+  };
+  has_project({{"app.cu", k("(neg ? -x[i] : x[i]) * (twice ? 2 : 1)") + launched_with("0, 0, c, d")},
+               {"swapped.cu", k("(twice ? -x[i] : x[i]) * (neg ? 2 : 1)")}});
+  types("kernhone extract app.cu -k k -o ../mep");
+  EXPECT_THAT(types("kernhone check ../mep swapped.cu", 1).output, ContainsRegex("neg=1\\)"));
+}
+
+// What `extract` says of a kernel with this body, whose counter starts at 0.
+std::string remarks_on(User& user, const std::string& body) {
+  write_file(user.root() / "app.cu", kernel_with("int* counter, int* list, const float* x, float* y", body) +
+                                         launched_with("a, b, c, d"));
+  write_file(user.root() / "kernhone.toml", "[kernel.k.workload]\ncounter = { values = [0, 0] }\n");
+  const Finished finished = user.tries("rm -rf ../mep && kernhone extract app.cu -k k -o ../mep");
+  return finished.output + finished.errors;
+}
+
+TEST_F(Oracle, AnIntegerOutputHidesFaultsOnlyIfRealsDecideIt) {
+  has_project({{"app.cu", ""}});
+  EXPECT_THAT(remarks_on(*this, "list[i] = x[i] > 0; y[i] = x[i];"), ContainsRegex("faults do not show"));
+  EXPECT_THAT(remarks_on(*this, "list[i] = x[i] * 1e5f; y[i] = x[i];"),
+              Not(ContainsRegex("faults do not show")));
+  EXPECT_THAT(remarks_on(*this, "list[i] = i; y[i] = x[i];"), Not(ContainsRegex("faults do not show")));
+}
+
+TEST_F(Oracle, ACompactionIsSkippedButAWorkQueueIsNot) {
+  has_project({{"app.cu", ""}});
+  EXPECT_THAT(remarks_on(*this, "if (i % 3 == 0) list[atomicAdd(counter, 1)] = i;"),
+              ContainsRegex("atomics set the order"));
+  EXPECT_THAT(remarks_on(*this, "list[i] = atomicAdd(counter, 1);"), ContainsRegex("atomics set the order"));
+  EXPECT_THAT(remarks_on(*this, "int j = atomicAdd(counter, 1); y[j] = 2 * x[j];"),
+              Not(ContainsRegex("atomics set the order")));
+}
+
+TEST_F(Oracle, AnOutputForEachBlockFixesTheGrid) {
+  has_project({{"app.cu", ""}});
+  EXPECT_THAT(remarks_on(*this, "if (threadIdx.x == 0) y[blockIdx.x] = x[i];"),
+              ContainsRegex("`y` is indexed by block"));
+  EXPECT_THAT(remarks_on(*this, "y[i] = x[blockIdx.x];"), Not(ContainsRegex("indexed by block")));
 }
 
 TEST_F(Gpu, EveryVariantOfTheOracleGetsItsVerdictOnCapturedInputs) {
