@@ -1,5 +1,5 @@
 kernhone_library(agent
-  SOURCES discover.cpp optimize.cpp project_file.cpp prompts.cpp rounds.cpp run.cpp search.cpp sources.cpp
+  SOURCES discover.cpp includes.cpp optimize.cpp project_file.cpp prompts.cpp rounds.cpp run.cpp search.cpp sources.cpp
           synthesise.cpp
   USES llm mep patch patterns record repair rewrites runner tuner)
 target_include_directories(kernhone_agent SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})

@@ -97,6 +97,7 @@ std::vector<KernelState> discover_by_running(Run& run) {
     }
   }
   const fs::path folder = targets.empty() ? fs::path() : capture(run, targets);
+  std::vector<const Kernel*> written;
   for (const Kernel& kernel : kernels) {
     if (!shares.contains(&kernel) && run.settings.kernels.empty()) {
       continue;
@@ -110,15 +111,16 @@ std::vector<KernelState> discover_by_running(Run& run) {
     state.has_mep = captured.failure.empty();
     if (state.has_mep) {
       write_mep(run.mep_folder(kernel.id), {kernel, captured.workloads, folder.string()});
-      note_sources(run, kernel);
+      written.push_back(&kernel);
     }
   }
+  note_sources(run, written);
   run.workspace.fresh_mailbox();
   return states;
 }
 
 void discover(Run& run) {
-  if (!run.settings.build.empty()) {
+  if (!run.workspace.project().build.empty()) {
     run.progress("building a copy of the project: " + run.settings.build);
   }
   run.state.synthesised = run.settings.application.empty() || !run.has_gpu();

@@ -7,6 +7,7 @@
 #include "agent/discover.hpp"
 #include "agent/rounds.hpp"
 #include "agent/sources.hpp"
+#include "mep/folder.hpp"
 #include "patch/series.hpp"
 #include "patch/verify.hpp"
 
@@ -23,6 +24,23 @@ bool lacks_snapshots(const Run& run) {
   });
 }
 
+void note_gaps(const Run& run, KernelState& kernel) {
+  for (const std::string& gap : read_gaps(run.mep_folder(kernel.id))) {
+    if (const std::string note = "Not checked: " + gap + "."; std::ranges::count(kernel.notes, note) == 0) {
+      kernel.notes.push_back(note);
+    }
+  }
+}
+
+std::optional<Winner> winner_of(const Run& run, Search& search, bool exact) {
+  std::optional<Winner> winner = search.conclude(exact);
+  if (winner) {
+    std::ranges::copy(read_gaps(run.mep_folder(winner->kernel.id)),
+                      std::back_inserter(winner->trial.evidence.checks_missing));
+  }
+  return winner;
+}
+
 std::deque<Search> first_round(Run& run, PatternStore& patterns) {
   std::deque<Search> searches;
   double remaining = 1;
@@ -36,6 +54,7 @@ std::deque<Search> first_round(Run& run, PatternStore& patterns) {
       kernel.status = Status::skipped;
       kernel.reason = "it takes under 1% of the kernel time that is left";
     } else if (Search& search = searches.emplace_back(run, kernel, patterns); search.open()) {
+      note_gaps(run, kernel);
       run.save();
       search.judge(search.first_proposals());
       remaining -= kernel.share * (1 - 1 / search.best_speedup());
@@ -54,13 +73,13 @@ std::deque<Search> first_round(Run& run, PatternStore& patterns) {
 Verification verify_winners(Run& run, std::deque<Search>& searches) {
   std::vector<Winner> winners;
   for (Search& search : searches) {
-    if (std::optional<Winner> winner = search.conclude()) {
+    if (std::optional<Winner> winner = winner_of(run, search, false)) {
       winners.push_back(std::move(*winner));
     }
   }
   const auto fallback = [&](const Winner& failed) {
-    return std::ranges::find(searches, failed.kernel.id, [](Search& search) { return search.state().id; })
-        ->conclude(true);
+    const auto id_of = [](Search& search) { return search.state().id; };
+    return winner_of(run, *std::ranges::find(searches, failed.kernel.id, id_of), true);
   };
   return verify(run.workspace, std::move(winners),
                 {run.has_gpu(), commands_at(run.state, run.root), fallback, run.progress});

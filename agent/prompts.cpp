@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "patch/edits.hpp"
 #include "repair/diagnose.hpp"
 #include "runner/sizes.hpp"
 #include "support/embedded.hpp"
@@ -44,6 +45,11 @@ std::string sites_text(const fs::path& root, const Kernel& kernel, std::size_t l
       parts.push_back(fmt::format("{}:{}\n\n{}", site.range.file, site.range.line,
                                   fenced(last_lines(clean_text(before), lines_before), "cuda")));
     }
+  }
+  if (const std::vector<std::string> places = unchecked_sites(kernel); !places.empty()) {
+    parts.push_back(fmt::format(
+        "The launch at {} must stay on the original kernel, so give yours another name and a launch plan.",
+        join(places, ", ")));
   }
   return parts.empty() ? "None was found." : join(parts, "\n\n");
 }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "extractor/commands.hpp"
+#include "kernel/toolkit.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -36,13 +38,32 @@ fs::path root_of(const fs::path& folder, const Settings& settings) {
 
 void clear(const fs::path& folder) {
   require_lock(FileLock(lock_file(folder), FileLock::Mode::try_once), folder);
-  if (Record::open(folder).state().discovered) {
+  // Prompts about workloads are asked before any kernel is ranked, and their replies cost time or money.
+  if (const RunState state = Record::open(folder).state();
+      state.discovered || !state.commands.empty() || fs::exists(folder / "exchange")) {
     throw InputError(
         fmt::format("{0}: it holds an earlier run\n  go on with `kernhone resume {0}`, remove it, or choose "
                     "another folder with -o",
                     shell_word(fs::proximate(folder).string())));
   }
   fs::remove_all(folder);
+}
+
+// Without a compiler the build can only fail, and named sources can be read without it.
+std::string usable_build(const fs::path& root, const Settings& settings, const Progress& progress) {
+  if (settings.build.empty() || (settings.sources.empty() && settings.database.empty()) || find_toolkit()) {
+    return settings.build;
+  }
+  if (!settings.database.empty() &&
+      std::ranges::any_of(read_compile_commands(root / settings.database), [](const CompileCommand& command) {
+        return find_toolkit(command.words.at(0)).has_value();
+      })) {
+    return settings.build;
+  }
+  progress(fmt::format(
+      "warning: there is no CUDA Toolkit, so the build `{}` is not run, and patches are marked as not built",
+      settings.build));
+  return "";
 }
 
 }  // namespace
@@ -71,8 +92,8 @@ Run::Run(const fs::path& run_folder, Progress on_progress)
       root(root_of(folder, settings)),
       project_file(read_project_file(root)),
       model(make_model(settings.model, {.exchange_folder = folder / "exchange"})),
-      workspace({root, settings.build, settings.check, settings.application}, folder / "work",
-                is_run_folder) {
+      workspace({root, usable_build(root, settings, progress), settings.check, settings.application},
+                folder / "work", is_run_folder, progress) {
   require_lock(lock, run_folder);
 }
 
@@ -104,6 +125,7 @@ std::vector<Reply> Run::ask(std::vector<Request> requests) {
     }
   }
   if (!open.empty()) {
+    save();
     progress(fmt::format("asking the model: {}", count_text(open.size(), "prompt")));
     const auto keep = [&](const Reply& reply) {
       record.store(Exchange{record.exchange(reply.id)->request, reply});

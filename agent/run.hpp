@@ -20,7 +20,7 @@ struct Run {
   // Throws InputError if another process has it open.
   Run(const fs::path& folder, Progress progress);
 
-  // Creates the folder, or empties one whose run found nothing. `settings.root` is filled in.
+  // Creates the folder, or empties one whose run found and asked nothing. `settings.root` is filled in.
   static void start(const fs::path& folder, const fs::path& root, Settings settings);
 
   void save() { record.store(state); }

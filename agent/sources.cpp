@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "agent/includes.hpp"
 #include "extractor/commands.hpp"
 #include "extractor/extract.hpp"
+#include "patch/series.hpp"
 #include "support/error.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
@@ -103,7 +105,7 @@ std::vector<CompileCommand> commands_at(const RunState& state, const fs::path& r
 
 std::vector<Kernel> find_kernels(Run& run, const std::vector<std::string>& names) {
   // Headers that the build generates are only in the copy.
-  const fs::path tree = run.settings.build.empty() ? run.root : run.workspace.base();
+  const fs::path tree = run.workspace.project().build.empty() ? run.root : run.workspace.base();
   run.state.commands = moved(learn_commands(run), run.root.string(), root_mark);
   if (run.state.commands.empty()) {
     throw InputError(fmt::format(
@@ -131,13 +133,32 @@ std::vector<Kernel> find_kernels(Run& run, const std::vector<std::string>& names
   return std::move(extraction.kernels);
 }
 
-void note_sources(Run& run, const Kernel& kernel) {
-  std::vector<std::string> files = {kernel.file};
-  for (const Function& function : kernel.functions) {
-    files.push_back(function.original ? function.original->file : kernel.file);
+void note_sources(Run& run, const std::vector<const Kernel*>& kernels) {
+  std::set<fs::path> definitions;
+  std::set<std::string> files;
+  for (const Kernel* kernel : kernels) {
+    definitions.insert((run.root / kernel->file).lexically_normal());
+    files.insert(kernel->file);
+    for (const Function& function : kernel->functions) {
+      files.insert(function.original ? function.original->file : kernel->file);
+    }
+    for (const LaunchSite& site : kernel->launches) {
+      files.insert({site.range.file, site.declaration.value_or(site.range).file});
+    }
   }
-  for (const LaunchSite& site : kernel.launches) {
-    files.insert(files.end(), {site.range.file, site.declaration.value_or(site.range).file});
+  // A header can decide what is compiled, through an #if, without giving the kernel a line of its own.
+  fs::path top = run.root;
+  for (auto depth = std::ranges::count(repository_prefix(run.root), '/'); depth > 0; --depth) {
+    top = top.parent_path();
+  }
+  Includes includes(top);
+  for (const CompileCommand& command : commands_at(run.state, run.root)) {
+    const std::set<fs::path> unit = includes.files_of(command);
+    if (std::ranges::any_of(definitions, [&](const fs::path& file) { return unit.contains(file); })) {
+      for (const fs::path& file : unit) {
+        files.insert(file.lexically_relative(run.root).string());
+      }
+    }
   }
   for (const std::string& file : files) {
     if (fs::is_regular_file(run.root / file)) {
@@ -148,7 +169,9 @@ void note_sources(Run& run, const Kernel& kernel) {
 
 void require_same_sources(const Run& run) {
   for (const auto& [file, known] : run.state.digests) {
-    if (!fs::exists(run.root / file) || digest(read_file(run.root / file)) != known) {
+    // A project may have been moved without what lay around it.
+    if (fs::exists(run.root / file) ? digest(read_file(run.root / file)) != known
+                                    : !file.starts_with("../")) {
       throw InputError(fmt::format(
           "{}: it has changed since the run began\n  put it back as it was, or start a new run", file));
     }

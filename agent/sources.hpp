@@ -14,8 +14,8 @@ std::vector<Kernel> find_kernels(Run& run, const std::vector<std::string>& names
 // RunState::commands, for the project at `root`.
 std::vector<CompileCommand> commands_at(const RunState& state, const fs::path& root);
 
-// Notes the files that a patch for the kernel would change,
-void note_sources(Run& run, const Kernel& kernel);
+// Notes the files that the kernels are compiled from, and those that their patches would change,
+void note_sources(Run& run, const std::vector<const Kernel*>& kernels);
 // and throws InputError if one of those has changed since.
 void require_same_sources(const Run& run);
 

@@ -10,6 +10,7 @@
 #include "llm/reply.hpp"
 #include "mep/folder.hpp"
 #include "mep/synthesis.hpp"
+#include "patch/edits.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 
@@ -75,6 +76,16 @@ void ask_for_descriptions(Run& run, std::vector<Draft>& drafts, const fs::path& 
   }
 }
 
+void write_draft(const Run& run, Kernel kernel, const Synthesis& synthesis, const fs::path& snapshots) {
+  for (const auto& [site, why] : synthesis.unchecked_sites) {
+    keep_on_original(kernel.launches.at(site), why);
+  }
+  for (const std::string& gap : synthesis.gaps) {
+    run.progress(fmt::format("{}: not checked: {}", kernel.id, gap));
+  }
+  write_mep(run.mep_folder(kernel.id), {kernel, synthesis.workloads, snapshots.string()}, synthesis.gaps);
+}
+
 }  // namespace
 
 std::vector<KernelState> discover_from_source(Run& run) {
@@ -93,21 +104,21 @@ std::vector<KernelState> discover_from_source(Run& run) {
   ask_for_descriptions(run, drafts, snapshots);
 
   std::vector<KernelState> states;
+  std::vector<const Kernel*> written;
   double total = 0;
   for (const auto& [kernel, hints, synthesis, complaint] : drafts) {
     KernelState& state = states.emplace_back(state_of(*kernel));
     state.has_mep = !synthesis.workloads.empty();
     state.reason = synthesis.obstacle;
     state.stanza = synthesis.stanza;
-    for (const Workload& workload : synthesis.workloads) {
-      state.share += workload.launches * workload.seconds;
-    }
+    state.share = synthesis.seconds;
     total += state.share;
     if (state.has_mep) {
-      write_mep(run.mep_folder(kernel->id), {*kernel, synthesis.workloads, snapshots.string()});
-      note_sources(run, *kernel);
+      write_draft(run, *kernel, synthesis, snapshots);
+      written.push_back(kernel);
     }
   }
+  note_sources(run, written);
   for (KernelState& state : states) {
     state.share = total > 0 ? state.share / total : 1.0 / static_cast<double>(states.size());
   }

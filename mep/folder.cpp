@@ -78,7 +78,7 @@ Json parse_description(const std::string& file) {
 
 bool is_mep(const fs::path& folder) { return fs::exists(folder / description_file); }
 
-void write_mep(const fs::path& folder, const Mep& mep) {
+void write_mep(const fs::path& folder, const Mep& mep, const std::vector<std::string>& gaps) {
   for (const char* part : {"build", "harness", "snapshots"}) {
     fs::remove_all(folder / part);
   }
@@ -90,9 +90,19 @@ void write_mep(const fs::path& folder, const Mep& mep) {
   Json json = {{"format", format},
                {"source_digest", digest(mep.kernel.source)},
                {"kernel", kernel},
-               {"workloads", mep.workloads}};
+               {"workloads", mep.workloads},
+               {"gaps", gaps}};
   encode_strings(json);
   write_file(folder / description_file, json_text(json));
+}
+
+std::vector<std::string> read_gaps(const fs::path& folder) {
+  const std::string file = (folder / description_file).string();
+  try {
+    return parse_description(file).value("gaps", std::vector<std::string>());
+  } catch (const Json::exception& error) {
+    throw damaged(file, error.what());
+  }
 }
 
 Mep read_mep(const fs::path& folder) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "replay/lanes.hpp"
 #include "support/text.hpp"
@@ -42,6 +43,7 @@ class Sketcher {
   Sketcher(const Instance& instance, const LaunchFacts& facts, const Hints& hints)
       : types_(instance.types), facts_(facts), resized_(changes_a_size(facts, hints)) {
     sketch.known = combined(facts, hints);
+    sketch.facts = facts;
   }
 
   LaunchSketch sketch;
@@ -54,6 +56,11 @@ class Sketcher {
       const std::string path = name + leaf.path;
       const Lane lane{.offset = slot.offset + leaf.offset, .size = type.size, .kind = type.kind};
       const Hints::Argument& known = sketch.known.arguments[path];
+      if (is_integer(type.kind)) {
+        sketch.integers[path] = type.kind == TypeKind::boolean
+                                    ? 1
+                                    : std::numeric_limits<std::int64_t>::max() >> (64 - 8 * type.size);
+      }
       if (is_floating(type.kind)) {
         // A real number seldom decides which memory is touched, so it is made up as data is.
         store_real(bytes, lane, 0, known.real.value_or(random_.between(0.5, 1.5)));
@@ -152,6 +159,17 @@ LaunchSketch sketch_launch(const Kernel& kernel, std::size_t index, const Launch
   return sketch;
 }
 
+LaunchSketch sketch_again(const Kernel& kernel, const LaunchSketch& sketch, const Hints& known) {
+  LaunchFacts facts = sketch.facts;
+  for (auto& [path, argument] : facts.arguments) {
+    argument.bytes.reset();
+  }
+  LaunchSketch again = sketch_launch(kernel, sketch.workload.instance, facts, known);
+  again.workload.name = sketch.workload.name;
+  again.workload.launches = sketch.workload.launches;
+  return again;
+}
+
 std::string stanza_of(const Kernel& kernel, const LaunchSketch& sketch,
                       const std::vector<std::string>& unknown) {
   const Hints& known = sketch.known;
@@ -160,7 +178,7 @@ std::string stanza_of(const Kernel& kernel, const LaunchSketch& sketch,
     return axes ? fmt::format("[{}, {}, {}]", axes->x, axes->y, axes->z) : "?";
   };
   std::string text = fmt::format("[kernel.\"{}\".workload]\ngrid = {}\nblock = {}\n", kernel.id,
-                                 extent(known.grid), extent(known.block));
+                                 is_open("grid") ? "?" : extent(known.grid), extent(known.block));
   text += is_open("shared") && !known.shared ? "shared = ?\n" : "";
   const Instance& instance = kernel.instances.at(sketch.workload.instance);
   for (std::size_t i = 0; i < instance.slots.size(); ++i) {
@@ -170,7 +188,7 @@ std::string stanza_of(const Kernel& kernel, const LaunchSketch& sketch,
       const Hints::Argument& argument = known.arguments.at(path);
       if (is_integer(type.kind)) {
         text += fmt::format("{} = {}\n", key_text(path),
-                            argument.integer ? std::to_string(*argument.integer) : "?");
+                            argument.integer && !is_open(path) ? std::to_string(*argument.integer) : "?");
       } else if (type.kind == TypeKind::pointer) {
         const bool holds_integers = is_integer(instance.types.at(type.element).kind);
         text += fmt::format("{}{} = {{ count = ?{} }}\n", is_open(path) ? "" : "# ", key_text(path),

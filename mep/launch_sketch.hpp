@@ -17,6 +17,9 @@ struct LaunchSketch {
   std::vector<TypeId> elements;
   // Facts and hints together.
   Hints known;
+  LaunchFacts facts;
+  // The integer arguments, each with a value up to which it cannot overflow.
+  std::map<std::string, std::int64_t> integers;
   // The least integer argument above 1, or 0.
   std::uint64_t smallest_size = 0;
   // What must be known before it can run at all, as the keys of Hints.
@@ -27,6 +30,9 @@ struct LaunchSketch {
 
 LaunchSketch sketch_launch(const Kernel& kernel, std::size_t instance, const LaunchFacts& facts,
                            const Hints& hints);
+
+// The same launch with other numbers, and so with buffers whose sizes the source no longer tells.
+LaunchSketch sketch_again(const Kernel& kernel, const LaunchSketch& sketch, const Hints& known);
 
 // A table for kernhone.toml with what is known, and a `?` for each of `unknown`.
 std::string stanza_of(const Kernel& kernel, const LaunchSketch& sketch,

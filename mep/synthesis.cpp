@@ -3,333 +3,338 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
+#include <deque>
 #include <tuple>
 #include <utility>
 
-#include "mep/launch_sketch.hpp"
-#include "replay/lanes.hpp"
-#include "support/hash.hpp"
+#include "mep/fitting.hpp"
+#include "mep/resizing.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
 namespace {
 
 constexpr std::size_t workload_limit = 3;
-constexpr std::size_t data_limit = std::size_t{1} << 30;
-constexpr double seconds_limit = 20;
-// What a buffer of unknown extent is given while the extent is looked for.
-constexpr std::size_t survey_size = std::size_t{4} << 30;
-// Integers that were filled in after one survey can lead the next one further.
-constexpr int survey_limit = 4;
 
-// Each value comes up equally often and neighbours lie far apart, so that as indices they seldom collide.
-// Each lane starts elsewhere, or the two ends of every edge would be one node.
-void fill_integers(Bytes& bytes, const Lane& lane, std::int64_t least, std::int64_t greatest, bool ascending,
-                   Random& random) {
-  const auto span = static_cast<std::uint64_t>(greatest - least) + 1;
-  auto step = static_cast<std::uint64_t>(static_cast<double>(span) * 0.618) | 1;
-  while (std::gcd(step, span) != 1) {
-    ++step;
-  }
-  const double rise =
-      static_cast<double>(span - 1) / static_cast<double>(std::max<std::size_t>(lane.count, 2) - 1);
-  std::uint64_t scattered = random.next() % span;
-  for (std::size_t i = 0; i < lane.count; ++i) {
-    scattered = (scattered + step) % span;
-    store_integer(bytes, lane, i,
-                  least + (ascending ? std::llround(static_cast<double>(i) * rise)
-                                     : static_cast<std::int64_t>(scattered)));
-  }
+// One way in which a site launches an instance.
+struct Launch {
+  // In Kernel::launches. An instance that no site launches has none.
+  std::optional<std::size_t> site;
+  LaunchSketch sketch;
+
+  bool is_whole() const { return sketch.unknown.empty() && sketch.obstacle.empty(); }
+};
+
+// A sketch that was run, or tried.
+struct Tried {
+  LaunchSketch sketch;
+  Fitted fitted;
+
+  const std::optional<Workload>& workload() const { return fitted.completion.workload; }
+};
+
+// Where either does not tell the size of a buffer, any will do.
+bool same_launch(const LaunchSketch& one, const LaunchSketch& other) {
+  const auto numbers = [](const Workload& of) { return std::tie(of.instance, of.geometry, of.arguments); };
+  const auto fits = [](std::size_t size, std::size_t twin) { return size == 0 || twin == 0 || size == twin; };
+  return numbers(one.workload) == numbers(other.workload) &&
+         std::ranges::equal(one.workload.allocations, other.workload.allocations, fits, &Allocation::size,
+                            &Allocation::size);
 }
 
-// Completes a sketch with extents and data.
-class Builder {
+// A site that may launch any of several instances counts for each.
+std::vector<Launch> launches_of(const Kernel& kernel, std::size_t instance, const Hints& hints) {
+  std::vector<Launch> launches;
+  for (std::size_t i = 0; i < kernel.launches.size(); ++i) {
+    const LaunchSite& site = kernel.launches[i];
+    if (site.instance >= 0 && std::cmp_not_equal(site.instance, instance)) {
+      continue;
+    }
+    for (const LaunchFacts& facts : site.facts.empty() ? std::vector<LaunchFacts>(1) : site.facts) {
+      LaunchSketch sketch = sketch_launch(kernel, instance, facts, hints);
+      sketch.workload.name = fmt::format("synthesised from {}:{}", site.range.file, site.range.line);
+      if (sketch.workload.geometry.grid.volume() > 0 && sketch.workload.geometry.block.volume() > 0) {
+        launches.push_back({i, std::move(sketch)});
+      }
+    }
+  }
+  if (launches.empty()) {
+    launches.push_back({std::nullopt, sketch_launch(kernel, instance, {}, hints)});
+    launches.back().sketch.workload.name = "synthesised from hints";
+  }
+  return launches;
+}
+
+// The first, middle and last of those that lack nothing.
+std::vector<LaunchSketch> typical_of(const std::vector<Launch>& launches) {
+  std::vector<LaunchSketch> sketches;
+  for (const Launch& launch : launches) {
+    const auto same = std::ranges::find_if(
+        sketches, [&](const LaunchSketch& other) { return same_launch(other, launch.sketch); });
+    if (launch.is_whole() && same != sketches.end()) {
+      same->workload.launches += launch.sketch.workload.launches;
+    } else if (launch.is_whole()) {
+      sketches.push_back(launch.sketch);
+    }
+  }
+  if (sketches.size() > workload_limit) {
+    return {sketches.front(), sketches[sketches.size() / 2], sketches.back()};
+  }
+  return sketches;
+}
+
+// What the application launches, even where a hint says otherwise.
+std::optional<Dim3> real_block(const LaunchSketch& sketch) {
+  const auto& axes = sketch.facts.block;
+  const Dim3 block = axes ? Dim3{(*axes)[0], (*axes)[1], (*axes)[2]} : Dim3{0};
+  return block.volume() > 0 ? block : sketch.known.block;
+}
+
+// For each site, the launches with its smallest and its largest block. An unknown one counts as smallest.
+std::vector<const Launch*> extremes_of(const std::vector<Launch>& launches) {
+  std::map<std::optional<std::size_t>, std::vector<const Launch*>> by_site;
+  for (const Launch& launch : launches) {
+    by_site[launch.site].push_back(&launch);
+  }
+  const auto threads = [](const Launch* launch) {
+    return real_block(launch->sketch).value_or(Dim3{0}).volume();
+  };
+  std::vector<const Launch*> extremes;
+  for (auto& [site, own] : by_site) {
+    std::ranges::stable_sort(own, {}, [](const Launch* launch) { return launch->sketch.unknown.size(); });
+    extremes.push_back(*std::ranges::min_element(own, {}, threads));
+    if (const Launch* largest = *std::ranges::max_element(own, {}, threads); largest != extremes.back()) {
+      extremes.push_back(largest);
+    }
+  }
+  return extremes;
+}
+
+class Synthesiser {
  public:
-  Builder(const Kernel& kernel, const LaunchSketch& sketch, const fs::path& snapshots)
-      : types_(kernel.instances.at(sketch.workload.instance).types),
-        globals_(kernel.instances.at(sketch.workload.instance).globals),
-        sketch_(sketch),
-        snapshots_(snapshots),
-        workload_(sketch.workload) {
-    index_limit_ = index_limit();
+  explicit Synthesiser(const Fitter& fitter) : fitter_(fitter), kernel_(fitter.kernel) {
+    for (std::size_t instance = 0; instance < kernel_.instances.size(); ++instance) {
+      launches_.push_back(launches_of(kernel_, instance, fitter.hints));
+    }
   }
 
-  // "" if the workload is ready.
-  std::string complete(const Surveyor& surveyor) {
-    for (int round = 0; round < survey_limit; ++round) {
-      if (const std::size_t total = total_size(); total > data_limit) {
-        return fmt::format("its data takes {}, and the limit is {}", size_text(total), size_text(data_limit));
-      }
-      Workload roomy = with_data();
-      for (std::size_t i = 0; i < roomy.allocations.size(); ++i) {
-        roomy.allocations[i].size = is_open(i) ? survey_size : roomy.allocations[i].size;
-      }
-      const Survey survey = surveyor(roomy);
-      if (!survey.failure.empty()) {
-        return "the original fails on made-up inputs: " + survey.failure;
-      }
-      if (std::ranges::all_of(survey.touched, [](const Survey::Touched& span) { return span.end == 0; })) {
-        return "the original touches no memory on made-up inputs";
-      }
-      if (!grow(survey)) {
-        workload_.seconds = survey.seconds;
-        return survey.seconds > seconds_limit
-                   ? fmt::format("one launch takes an estimated {}, and the limit is {}",
-                                 duration_text(survey.seconds), duration_text(seconds_limit))
-                   : "";
+  Synthesis run() {
+    for (const std::vector<Launch>& launches : launches_) {
+      for (const LaunchSketch& sketch : typical_of(launches)) {
+        attempt(sketch);
       }
     }
-    return "the extents of its buffers depend on their data";
-  }
-
-  const Workload& result() const { return workload_; }
-
-  // The buffers whose extents or integers were guessed.
-  std::vector<std::string> guesses() const {
-    std::vector<std::string> names;
-    for (std::size_t i = 0; i < workload_.allocations.size(); ++i) {
-      if (is_open(i) || (holds_indices(i) && !hint_for(i).values)) {
-        names.push_back(workload_.allocations[i].name);
+    if (std::ranges::none_of(tried_, [](const Tried& one) { return one.workload().has_value(); })) {
+      return first_failure();
+    }
+    for (const std::vector<Launch>& launches : launches_) {
+      for (const Launch* launch : extremes_of(launches)) {
+        cover(*launch);
       }
     }
-    return names;
+    if (refusal_ && !can_leave_the_unchecked()) {
+      return *refusal_;
+    }
+    collect();
+    return result_;
   }
 
  private:
-  bool is_open(std::size_t i) const { return sketch_.workload.allocations[i].size == 0; }
-
-  std::size_t element_size(std::size_t i) const {
-    return sketch_.elements[i] == no_type ? 1 : types_.at(sketch_.elements[i]).size;
+  const Tried& attempt(const LaunchSketch& sketch) {
+    const auto known =
+        std::ranges::find_if(tried_, [&](const Tried& one) { return same_launch(one.sketch, sketch); });
+    return known != tried_.end() ? *known : tried_.emplace_back(Tried{sketch, fitter_.fit(sketch)});
   }
 
-  bool holds_indices(std::size_t i) const {
-    return sketch_.elements[i] != no_type && workload_.allocations[i].global < 0 &&
-           std::ranges::any_of(
-               leaves_of(types_, sketch_.elements[i]),
-               [&](const Leaf& leaf) { return is_integer(types_.at(leaf.type).kind); });
+  Synthesis refusal_for(const LaunchSketch& sketch, const Completion& failure) const {
+    const bool helps = sketch.obstacle.empty();
+    return {.unknown = failure.unknown,
+            .stanza = helps ? stanza_of(kernel_, sketch, failure.unknown) : "",
+            .obstacle = failure.obstacle};
   }
 
-  Hints::Argument hint_for(std::size_t i) const {
-    const auto found = sketch_.known.arguments.find(workload_.allocations[i].name);
-    return found != sketch_.known.arguments.end() ? found->second : Hints::Argument();
+  static Completion lack_of(const LaunchSketch& sketch) {
+    return sketch.obstacle.empty()
+               ? Completion{.obstacle = "the source does not tell its " + join(sketch.unknown, ", "),
+                            .unknown = sketch.unknown}
+               : Completion{.obstacle = sketch.obstacle};
   }
 
-  std::size_t total_size() const {
-    std::size_t total = 0;
-    for (const Allocation& allocation : workload_.allocations) {
-      total += std::min(allocation.size, survey_size << 20);
+  // Of the first launch that was tried, or else of the one that lacks least.
+  Synthesis first_failure() const {
+    if (!tried_.empty()) {
+      return refusal_for(tried_.front().sketch, tried_.front().fitted.completion);
     }
-    return total;
-  }
-
-  // Integers of unknown meaning stay below this, so that they could index any of the buffers.
-  std::uint64_t index_limit() const {
-    std::uint64_t limit = 0;
-    for (std::size_t i = 0; i < workload_.allocations.size(); ++i) {
-      const std::uint64_t count =
-          is_open(i) ? sketch_.smallest_size : workload_.allocations[i].size / element_size(i);
-      limit = count > 1 && (limit == 0 || count < limit) ? count : limit;
+    if (launches_.empty()) {
+      return {.obstacle = "it is a template that the sources never instantiate"};
     }
-    return limit == 0 ? 256 : limit;
+    const auto lacks = [](const Launch& launch) { return launch.sketch.unknown.size(); };
+    const LaunchSketch& sketch = std::ranges::min_element(launches_.front(), {}, lacks)->sketch;
+    return refusal_for(sketch, lack_of(sketch));
   }
 
-  // A survey samples blocks, so a buffer that integers index must be given room for all of their values.
-  std::size_t indexed_count() const {
-    std::size_t count = 1;
-    for (std::size_t i = 0; i < workload_.allocations.size(); ++i) {
-      if (const auto values = hint_for(i).values; holds_indices(i)) {
-        count = std::max(count, values ? static_cast<std::size_t>(std::clamp(values->second + 1, 0.0, 0x1p24))
-                                       : index_limit_);
+  // The workload that is most like it: by its instance, and then by its block.
+  const Tried& sibling_of(const LaunchSketch& sketch) const {
+    return *std::ranges::max_element(tried_, {}, [&](const Tried& one) {
+      return std::tuple(one.workload().has_value(), one.sketch.workload.instance == sketch.workload.instance,
+                        one.sketch.known.block == real_block(sketch));
+    });
+  }
+
+  bool has_run_like(const LaunchSketch& sketch) const {
+    const LaunchSketch& sibling = sibling_of(sketch).sketch;
+    return sibling.workload.instance == sketch.workload.instance && sibling.known.block == real_block(sketch);
+  }
+
+  // Whether its site was tried, and gave no workload.
+  bool has_only_failed(const LaunchSketch& sketch) const {
+    bool failed = false;
+    for (const Tried& one : tried_) {
+      if (one.sketch.workload.name == sketch.workload.name) {
+        if (one.workload()) {
+          return false;
+        }
+        failed = true;
       }
     }
-    return count;
+    return failed;
   }
 
-  // Whether another survey is needed.
-  bool grow(const Survey& survey) {
-    bool integers_grew = false;
-    for (std::size_t i = 0; i < workload_.allocations.size(); ++i) {
-      const std::size_t touched = i < survey.touched.size() ? survey.touched[i].end : 0;
-      const std::size_t count = (touched + element_size(i) - 1) / element_size(i);
-      const std::size_t size =
-          std::max(count, holds_indices(i) && hint_for(i).ascending ? 1 : indexed_count()) * element_size(i);
-      if (Allocation& allocation = workload_.allocations[i]; is_open(i) && size > allocation.size) {
-        allocation.size = size;
-        allocation.before.clear();
-        integers_grew |= holds_indices(i);
+  std::string name_of(const Launch& launch) const {
+    const std::string& instance = kernel_.instances[launch.sketch.workload.instance].expression;
+    if (!launch.site) {
+      return fmt::format("`{}`, of which no launch was found", instance);
+    }
+    const SourceRange& place = kernel_.launches[*launch.site].range;
+    return fmt::format("the launch{} at {}:{}", launches_.size() > 1 ? " of `" + instance + "`" : "",
+                       place.file, place.line);
+  }
+
+  void add_gap(std::string gap) {
+    if (std::ranges::count(result_.gaps, gap) == 0) {
+      result_.gaps.push_back(std::move(gap));
+    }
+  }
+
+  // A patch changes every launch, so each one's instance has to run in its own block, whatever the sizes.
+  void cover(const Launch& launch) {
+    const LaunchSketch& own = launch.sketch;
+    if (!own.obstacle.empty() || (launch.site && !own.known.block)) {
+      leave_unchecked(launch, lack_of(own));
+      return;
+    }
+    if (launch.is_whole() && has_run_like(own) && !has_only_failed(own)) {
+      return;
+    }
+    LaunchSketch sketch = launch.is_whole() ? own : filled_from(kernel_, own, sibling_of(own).sketch);
+    if (const std::optional<Dim3> block = real_block(own); block && block != sketch.known.block) {
+      sketch = with_block(kernel_, sketch, *block);
+    }
+    const Completion made = sketch.unknown.empty() ? attempt(sketch).fitted.completion : Completion();
+    const Completion failure = launch.is_whole() ? made : lack_of(own);
+    if (made.workload && !launch.is_whole()) {
+      add_gap(fmt::format(
+          "{} with its own {}, which the source does not tell; it ran with {}, like another launch",
+          name_of(launch), join(own.unknown, ", "), changed_numbers(own, sketch)));
+    } else if (!made.workload && has_run_like(own)) {
+      add_gap(fmt::format("{}, as {}; only another launch with the same block ran", name_of(launch),
+                          failure.obstacle));
+    } else if (!made.workload) {
+      leave_unchecked(launch, failure);
+    }
+  }
+
+  void leave_unchecked(const Launch& launch, const Completion& failure) {
+    if (!refusal_ || !launch.site) {
+      refusal_ = refusal_for(launch.sketch, failure);
+      refusal_->obstacle = fmt::format("{} cannot be checked: {}", name_of(launch), failure.obstacle);
+    }
+    has_unseen_launch_ = has_unseen_launch_ || !launch.site;
+    if (launch.site && result_.unchecked_sites.emplace(*launch.site, failure.obstacle).second) {
+      add_gap(fmt::format("{}, which stays on the original kernel: {}", name_of(launch), failure.obstacle));
+    }
+  }
+
+  // That takes a launch plan, and so another site that can be rewritten.
+  bool can_leave_the_unchecked() const {
+    for (std::size_t i = 0; i < kernel_.launches.size() && !has_unseen_launch_; ++i) {
+      if (kernel_.launches[i].syntax && !result_.unchecked_sites.contains(i)) {
+        return true;
       }
     }
-    if (integers_grew || total_size() > data_limit) {
-      return true;
-    }
-    with_data();
     return false;
   }
 
-  const Workload& with_data() {
-    for (std::size_t i = 0; i < workload_.allocations.size(); ++i) {
-      Allocation& allocation = workload_.allocations[i];
-      if (allocation.size == 0 || !allocation.before.empty()) {
+  // The launches of an instance are shared out among those that were tried.
+  double weight_of(const Tried& one) const {
+    const std::size_t instance = one.sketch.workload.instance;
+    double all = 0;
+    double tried = 0;
+    for (const Launch& launch : launches_[instance]) {
+      all += launch.sketch.workload.launches;
+    }
+    for (const Tried& other : tried_) {
+      tried += other.sketch.workload.instance == instance ? other.sketch.workload.launches : 0;
+    }
+    return tried > 0 ? one.sketch.workload.launches * all / tried : 0;
+  }
+
+  void add(const Fitted& fitted, double launches) {
+    Workload& workload = result_.workloads.emplace_back(*fitted.completion.workload);
+    workload.launches = launches;
+    workload.name += fmt::format(" (no. {}){}{}", result_.workloads.size(),
+                                 fitted.changes.empty() ? "" : ", scaled to ", fitted.changes);
+  }
+
+  void collect() {
+    const Tried* longest = nullptr;
+    for (const Tried& one : tried_) {
+      const Fitted& fitted = one.fitted;
+      const std::string& name = one.sketch.workload.name;
+      if (fitted.completion.too_large) {
+        add_gap(fmt::format("a launch {}: {}", name, fitted.completion.obstacle));
+      }
+      if (!one.workload()) {
         continue;
       }
-      if (sketch_.elements[i] != no_type) {
-        allocation.regions = {{0, allocation.size / element_size(i), sketch_.elements[i]}};
-      }
-      const Bytes bytes = data_for(i);
-      const std::string_view view(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-      allocation.before = digest(view);
-      if (!fs::exists(snapshots_ / allocation.before)) {
-        write_file(snapshots_ / allocation.before, view);
+      add(fitted, weight_of(one));
+      result_.seconds += weight_of(one) * fitted.seconds;
+      longest = longest == nullptr || one.workload()->seconds > longest->workload()->seconds ? &one : longest;
+      if (!fitted.changes.empty()) {
+        add_gap(fmt::format("the real size of the launch {}: {}, so it was scaled down to {}", name,
+                            fitted.reason, fitted.changes));
       }
     }
-    return workload_;
-  }
-
-  Bytes data_for(std::size_t index) const {
-    const Allocation& allocation = workload_.allocations[index];
-    const Hints::Argument hint = hint_for(index);
-    Bytes bytes(allocation.size);
-    // By name, so that the launches of a loop share their snapshots.
-    Random random(std::stoull(digest(allocation.name).substr(0, 15), nullptr, 16));
-    for (const Lane& lane : lanes_of(types_, allocation)) {
-      if (is_floating(lane.kind)) {
-        const auto [low, high] = hint.values.value_or(std::pair(0.5, 1.5));
-        for (std::size_t i = 0; i < lane.count; ++i) {
-          store_real(bytes, lane, i, random.between(low, high));
-        }
-      } else if (is_integer(lane.kind) && (hint.values || allocation.global < 0)) {
-        const int bits =
-            lane.kind == TypeKind::boolean
-                ? 1
-                : static_cast<int>(lane.size * 8) - static_cast<int>(lane.kind == TypeKind::signed_integer);
-        const auto [low, high] = hint.values.value_or(
-            std::pair(0.0, std::min(static_cast<double>(index_limit_), std::ldexp(1, bits)) - 1));
-        fill_integers(bytes, lane, std::llround(low), std::llround(high), hint.ascending, random);
+    // The short launch stays, as it is the one that a variant must get right.
+    if (is_too_short(*longest->workload())) {
+      const Fitted larger = fitter_.enlarge(longest->sketch, longest->fitted.completion);
+      if (larger.completion.workload) {
+        add(larger, weight_of(*longest));
       }
-    }
-    if (allocation.global >= 0) {
-      store_known_values(bytes, allocation.name,
-                         globals_.at(static_cast<std::size_t>(allocation.global)).type);
-    }
-    return bytes;
-  }
-
-  void store_known_values(Bytes& bytes, const std::string& name, TypeId global) const {
-    for (const Leaf& leaf : leaves_of(types_, global)) {
-      const auto known = sketch_.known.arguments.find(name + leaf.path);
-      const Lane lane{
-          .offset = leaf.offset, .size = types_.at(leaf.type).size, .kind = types_.at(leaf.type).kind};
-      if (known != sketch_.known.arguments.end() && known->second.integer && is_integer(lane.kind)) {
-        store_integer(bytes, lane, 0, *known->second.integer);
-      } else if (known != sketch_.known.arguments.end() && known->second.real && is_floating(lane.kind)) {
-        store_real(bytes, lane, 0, *known->second.real);
-      }
+      add_gap(fmt::format("a gain at the real size of the launch {}, which is too short to time; {}",
+                          longest->sketch.workload.name,
+                          larger.completion.workload ? "it was also timed with " + larger.changes
+                                                     : "it cannot be made larger, as " + larger.reason));
     }
   }
 
-  const Types& types_;
-  const std::vector<Global>& globals_;
-  const LaunchSketch& sketch_;
-  const fs::path& snapshots_;
-  std::uint64_t index_limit_ = 0;
-  Workload workload_;
+  const Fitter& fitter_;
+  const Kernel& kernel_;
+  // For each instance.
+  std::vector<std::vector<Launch>> launches_;
+  std::deque<Tried> tried_;
+  // What to answer if the launches that are unchecked cannot be kept apart from the others.
+  std::optional<Synthesis> refusal_;
+  bool has_unseen_launch_ = false;
+  Synthesis result_;
 };
-
-// A site that may launch any of several instances counts for each.
-std::vector<LaunchSketch> sketches_of(const Kernel& kernel, std::size_t instance, const Hints& hints) {
-  std::vector<LaunchSketch> sketches;
-  for (const LaunchSite& site : kernel.launches) {
-    for (const LaunchFacts& facts : site.instance < 0 || std::cmp_equal(site.instance, instance)
-                                        ? site.facts
-                                        : std::vector<LaunchFacts>()) {
-      LaunchSketch sketch = sketch_launch(kernel, instance, facts, hints);
-      sketch.workload.name = fmt::format("synthesised from {}:{}", site.range.file, site.range.line);
-      const auto same = std::ranges::find_if(sketches, [&](const LaunchSketch& other) {
-        const auto shape = [](const Workload& one) { return std::tie(one.geometry, one.arguments); };
-        return shape(other.workload) == shape(sketch.workload) && other.unknown == sketch.unknown &&
-               std::ranges::equal(other.workload.allocations, sketch.workload.allocations, {},
-                                  &Allocation::size, &Allocation::size);
-      });
-      if (same != sketches.end()) {
-        same->workload.launches += facts.repeats;
-      } else if (sketch.workload.geometry.grid.volume() > 0 && sketch.workload.geometry.block.volume() > 0) {
-        sketches.push_back(std::move(sketch));
-      }
-    }
-  }
-  if (sketches.empty()) {
-    sketches.push_back(sketch_launch(kernel, instance, {}, hints));
-    sketches.back().workload.name = "synthesised from hints";
-  }
-  return sketches;
-}
-
-// The first, middle and last of those that can run, standing for them all. Otherwise the one that lacks
-// least.
-std::vector<LaunchSketch> chosen_from(std::vector<LaunchSketch> sketches) {
-  const auto lacks = [](const LaunchSketch& sketch) { return sketch.unknown.size(); };
-  if (const auto best = std::ranges::min_element(sketches, {}, lacks); lacks(*best) > 0) {
-    return {*best};
-  }
-  const auto launches = [&] {
-    return std::accumulate(sketches.begin(), sketches.end(), 0.0,
-                           [](double sum, const LaunchSketch& one) { return sum + one.workload.launches; });
-  };
-  const double all = launches();
-  std::erase_if(sketches, lacks);
-  if (sketches.size() > workload_limit) {
-    sketches = {sketches.front(), sketches[sketches.size() / 2], sketches.back()};
-  }
-  const double scale = all / launches();
-  for (LaunchSketch& sketch : sketches) {
-    sketch.workload.launches *= scale;
-  }
-  return sketches;
-}
-
-Synthesis realise(const Kernel& kernel, const LaunchSketch& sketch, const fs::path& snapshots,
-                  const Surveyor& survey) {
-  if (!sketch.obstacle.empty()) {
-    return {.obstacle = sketch.obstacle};
-  }
-  if (!sketch.unknown.empty()) {
-    return {.unknown = sketch.unknown,
-            .stanza = stanza_of(kernel, sketch, sketch.unknown),
-            .obstacle = "the source does not tell its " + join(sketch.unknown, ", ")};
-  }
-  Builder builder(kernel, sketch, snapshots);
-  if (const std::string obstacle = builder.complete(survey); !obstacle.empty()) {
-    return {.unknown = builder.guesses(),
-            .stanza = stanza_of(kernel, sketch, builder.guesses()),
-            .obstacle = obstacle};
-  }
-  return {.workloads = {builder.result()}};
-}
 
 }  // namespace
 
 Synthesis synthesise(const Kernel& kernel, const Hints& hints, const fs::path& snapshots,
                      const Surveyor& survey) {
-  std::vector<Workload> workloads;
-  std::optional<Synthesis> first_failure;
-  for (std::size_t instance = 0; instance < kernel.instances.size(); ++instance) {
-    for (const LaunchSketch& sketch : chosen_from(sketches_of(kernel, instance, hints))) {
-      Synthesis one = realise(kernel, sketch, snapshots, survey);
-      if (!one.workloads.empty()) {
-        workloads.push_back(std::move(one.workloads.front()));
-        workloads.back().name += fmt::format(" (no. {})", workloads.size());
-      } else if (!first_failure) {
-        first_failure = std::move(one);
-      }
-    }
-  }
-  if (workloads.empty()) {
-    return first_failure.value_or(
-        Synthesis{.obstacle = "it is a template that the sources never instantiate"});
-  }
-  return {.workloads = std::move(workloads)};
+  const Fitter fitter{kernel, hints, snapshots, survey};
+  return Synthesiser(fitter).run();
 }
 
 }  // namespace kernhone

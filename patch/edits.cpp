@@ -7,6 +7,11 @@
 #include "support/text.hpp"
 
 namespace kernhone {
+namespace {
+
+constexpr std::string_view unchecked = "no inputs could be made to check it: ";
+
+}  // namespace
 
 const SourceFile& Editor::file(const std::string& name) {
   const auto found = files_.find(name);
@@ -57,7 +62,28 @@ Editor::MacroFence Editor::macro_fence(const std::string& name) {
   return fence;
 }
 
+void keep_on_original(LaunchSite& site, std::string_view why) {
+  site.syntax.reset();
+  site.obstacle = fmt::format("{}{}", unchecked, why);
+}
+
+std::vector<std::string> unchecked_sites(const Kernel& kernel) {
+  std::vector<std::string> places;
+  for (const LaunchSite& site : kernel.launches) {
+    if (site.obstacle.starts_with(unchecked)) {
+      places.push_back(fmt::format("{}:{}", site.range.file, site.range.line));
+    }
+  }
+  return places;
+}
+
 std::optional<std::string> patch_obstacle(const Kernel& kernel, const Variant& variant) {
+  if (const auto places = unchecked_sites(kernel); variant.plan.empty() && !places.empty()) {
+    return fmt::format(
+        "it would change the launch at {} too, which cannot be checked\n  give the new kernel another name, "
+        "and start it with `#pragma kernhone launch`",
+        join(places, ", "));
+  }
   return variant.plan.empty() ? splice_obstacle(kernel, place(kernel, variant, default_config(variant)))
                               : plan_obstacle(kernel);
 }

@@ -20,6 +20,11 @@ struct Change {
   std::vector<std::string> sites_left;
 };
 
+// Marks a launch that no variant was checked for, so that no patch changes what it runs.
+void keep_on_original(LaunchSite& site, std::string_view why);
+// Those so marked, each as "FILE:LINE".
+std::vector<std::string> unchecked_sites(const Kernel& kernel);
+
 // Why no patch can be made of this variant in any configuration, or nothing if one can. Reads no file.
 std::optional<std::string> patch_obstacle(const Kernel& kernel, const Variant& variant);
 

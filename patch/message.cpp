@@ -93,7 +93,8 @@ std::string accuracy_text(const Winner& winner) {
                 "the tolerance is {:.1e}.",
                 evidence.largest_error, evidence.tolerance);
   text += winner.synthesised ? " The inputs were synthesised from the source, not captured from a run." : "";
-  return text + (winner.built ? "" : " This patch was not built: there was no GPU compiler.");
+  return text +
+         (winner.why_not_built.empty() ? "" : " This patch was not built: " + winner.why_not_built + ".");
 }
 
 std::string origin_text(const Winner& winner) {

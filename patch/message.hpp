@@ -20,8 +20,8 @@ struct Winner {
   std::optional<double> application_speedup;
   // Whether the inputs were synthesised from the source, not captured from a run.
   bool synthesised = false;
-  // False if no GPU compiler has built the patched sources.
-  bool built = true;
+  // Why no GPU compiler has built the patched sources, or "".
+  std::string why_not_built;
 };
 
 struct Message {

@@ -42,7 +42,7 @@ bool is_current(const fs::directory_entry& from, const fs::path& to) {
 }
 
 // Makes the folders and links, removes what should not be there, and lists the files to copy.
-void prepare(const fs::path& from, const fs::path& to, const Excluded& excluded,
+void prepare(const fs::path& from, const fs::path& to, const Excluded& excluded, const StandIns& stand_ins,
              std::vector<std::pair<fs::path, fs::path>>& copies) {
   fs::create_directories(to);
   std::set<fs::path> wanted;
@@ -52,12 +52,19 @@ void prepare(const fs::path& from, const fs::path& to, const Excluded& excluded,
       continue;
     }
     const fs::path& target = *wanted.insert(to / entry.path().filename()).first;
+    if (const auto stand_in = stand_ins.find(entry); stand_in != stand_ins.end()) {
+      fs::remove_all(target);
+      if (!stand_in->second.empty()) {
+        fs::create_symlink(stand_in->second, target);
+      }
+      continue;
+    }
     const bool current = is_current(entry, target);
     if (!current) {
       fs::remove_all(target);
     }
     if (fs::is_directory(status)) {
-      prepare(entry.path(), target, excluded, copies);
+      prepare(entry.path(), target, excluded, stand_ins, copies);
     } else if (!current && fs::is_symlink(status)) {
       fs::copy_symlink(entry, target);
     } else if (!current) {
@@ -73,9 +80,9 @@ void prepare(const fs::path& from, const fs::path& to, const Excluded& excluded,
 
 }  // namespace
 
-void mirror(const fs::path& from, const fs::path& to, const Excluded& excluded) {
+void mirror(const fs::path& from, const fs::path& to, const Excluded& excluded, const StandIns& stand_ins) {
   std::vector<std::pair<fs::path, fs::path>> copies;
-  prepare(from, to, excluded, copies);
+  prepare(from, to, excluded, stand_ins, copies);
   std::uintmax_t needed = 0;
   for (const auto& [source, target] : copies) {
     needed += clone_file(source, target) ? 0 : fs::file_size(source);

@@ -37,6 +37,13 @@ Command trial_compilation(const CompileCommand& command, const Toolkit& toolkit)
   return result;
 }
 
+std::string first_error(const Finished& compiler) {
+  const std::vector<std::string> lines = lines_of(compiler.errors + compiler.output);
+  const auto found = std::ranges::find_if(
+      lines, [](const std::string& line) { return contains(line, "error") || contains(line, "fatal"); });
+  return found != lines.end() ? std::string(trim(*found)) : "it " + compiler.ending();
+}
+
 class Verifier {
  public:
   Verifier(Workspace& workspace, const VerifyOptions& options)
@@ -47,9 +54,17 @@ class Verifier {
     if (!winners.empty()) {
       find_what_can_be_done(winners);
     }
-    do {
-      keep_those_that_pass(winners);
-    } while (measures_ && !winners.empty() && !all_help(winners));
+    keep_those_that_pass(winners, failure_of(winners));
+    while (measures_ && !winners.empty()) {
+      if (const std::optional<std::string> failure = application_failure()) {
+        suspects_application_ = true;
+        keep_those_that_pass(winners, failure);
+      } else if (all_help(winners)) {
+        break;
+      } else {
+        keep_those_that_pass(winners, failure_of(winners));
+      }
+    }
     if (winners.empty()) {
       return {.dropped = result_.dropped, .reason = "there is no patch"};
     }
@@ -86,7 +101,19 @@ class Verifier {
 
   void find_what_can_be_done(const std::vector<Winner>& winners) {
     const bool has_build = !project_.build.empty();
-    builds_ = has_build || (toolkit_ && compile_sources(Tree::base, winners).ok());
+    toolkit_ = find_toolkit(winners.front().kernel.flags.compiler);
+    if (!has_build && !toolkit_) {
+      why_not_built_ = "there was no GPU compiler";
+    } else if (const Finished finished = has_build ? Finished() : compile_sources(Tree::base, winners);
+               !finished.ok()) {
+      why_not_built_ = "nvcc cannot compile the sources even without it: " +
+                       replace_all(first_error(finished), project_.root.string() + "/", "");
+      options_.progress(
+          fmt::format("warning: nvcc cannot compile the unpatched sources, so the patches are not built{}\n  "
+                      "give --build, "
+                      "or the flags that they need as --extra-arg",
+                      last_words(finished)));
+    }
     measures_ = has_build && options_.has_gpu && !project_.application.empty();
     if (!options_.has_gpu) {
       result_.reason = "there is no GPU to run the application on";
@@ -104,12 +131,13 @@ class Verifier {
   }
 
   std::optional<std::string> failure_of(const std::vector<Winner>& winners) {
-    if (!builds_ || winners.empty()) {
+    if (!why_not_built_.empty() || winners.empty()) {
       return std::nullopt;
     }
     options_.progress(
         fmt::format("building{} with {} applied", checks_ ? " and checking" : "",
                     winners.size() == 1 ? "1 patch" : fmt::format("{} patches", winners.size())));
+    timed_.reset();
     Finished built = workspace_.build_patched(make_series(project_.root, winners).patches.back().files);
     if (built.ok() && project_.build.empty()) {
       built = compile_sources(Tree::patched, winners);
@@ -117,21 +145,37 @@ class Verifier {
     if (!built.ok()) {
       return "the project does not build with its patch" + last_words(built);
     }
-    if (!checks_) {
-      return std::nullopt;
+    if (checks_) {
+      Command check = shell_command(project_.check);
+      check.time_limit = check_time_limit_;
+      checked_ = workspace_.profile(Tree::patched, check);
+      if (!checked_.finished.ok()) {
+        return fmt::format("with its patch, the check {}{}", checked_.finished.ending(),
+                           last_words(checked_.finished));
+      }
     }
-    Command check = shell_command(project_.check);
-    check.time_limit = check_time_limit_;
-    checked_ = workspace_.profile(Tree::patched, check);
-    return checked_.finished.ok()
-               ? std::nullopt
-               : std::optional(fmt::format("with its patch, the check {}{}", checked_.finished.ending(),
-                                           last_words(checked_.finished)));
+    return suspects_application_ ? application_failure() : std::nullopt;
   }
 
-  // All at once if that works, else one more at a time.
-  void keep_those_that_pass(std::vector<Winner>& winners) {
-    std::optional<std::string> failure = failure_of(winners);
+  Command application() {
+    return {.words = project_.application,
+            .time_limit = 60 + 10 * workspace_.base_profile().finished.seconds};
+  }
+
+  // It is run once for each build, and that run is the one that is timed.
+  std::optional<std::string> application_failure() {
+    if (!timed_) {
+      options_.progress("timing the patched application");
+      timed_ = workspace_.profile(Tree::patched, application());
+    }
+    const Finished& finished = timed_->finished;
+    return finished.ok() ? std::nullopt
+                         : std::optional(fmt::format("with its patch, the application {}{}",
+                                                     finished.ending(), last_words(finished)));
+  }
+
+  // After a failure of all of them together, tries one more at a time. Those that are kept end up built.
+  void keep_those_that_pass(std::vector<Winner>& winners, std::optional<std::string> failure) {
     if (!failure) {
       return;
     }
@@ -150,7 +194,7 @@ class Verifier {
       }
     }
     if (failure) {
-      keep_those_that_pass(winners);
+      keep_those_that_pass(winners, failure_of(winners));
     }
   }
 
@@ -170,16 +214,8 @@ class Verifier {
 
   // Drops those that do not, after which the rest have to be built and measured again.
   bool all_help(std::vector<Winner>& winners) {
-    options_.progress("timing the patched application");
     const Workspace::Recording& base = workspace_.base_profile();
-    const Command application{.words = project_.application, .time_limit = 60 + 10 * base.finished.seconds};
-    const Workspace::Recording patched = workspace_.profile(Tree::patched, application);
-    if (!patched.finished.ok()) {
-      result_.dropped[winners.back().kernel.id] =
-          "with its patch, the application " + patched.finished.ending();
-      winners.pop_back();
-      return false;
-    }
+    const Workspace::Recording& patched = *timed_;
     std::vector<double> before = times_of(base, winners, false);
     std::vector<double> after = times_of(patched, winners, true);
     bool unclear = false;
@@ -189,9 +225,9 @@ class Verifier {
     }
     if (unclear && base.finished.seconds < quick_application) {
       // Noise only adds time, so the shorter run is the truer one.
-      std::ranges::transform(before, times_of(workspace_.profile(Tree::base, application), winners, false),
+      std::ranges::transform(before, times_of(workspace_.profile(Tree::base, application()), winners, false),
                              before.begin(), std::ranges::min);
-      if (const auto again = workspace_.profile(Tree::patched, application); again.finished.ok()) {
+      if (const auto again = workspace_.profile(Tree::patched, application()); again.finished.ok()) {
         std::ranges::transform(after, times_of(again, winners, true), after.begin(), std::ranges::min);
       }
     }
@@ -215,12 +251,13 @@ class Verifier {
 
   void add_evidence(Winner& winner) {
     Evidence& evidence = winner.trial.evidence;
-    winner.built = builds_;
-    if (builds_) {
+    winner.why_not_built = why_not_built_;
+    if (why_not_built_.empty()) {
       evidence.checks.emplace_back(project_.build.empty() ? "nvcc compiles the patched sources"
                                                           : "the patched project builds");
     } else {
-      evidence.checks_missing.emplace_back("a build with a GPU compiler");
+      evidence.checks_missing.push_back("a build with a GPU compiler" +
+                                        (toolkit_ ? ": " + why_not_built_ : ""));
     }
     if (!checks_) {
       evidence.checks_missing.push_back("the application's own check: " + result_.reason);
@@ -240,12 +277,15 @@ class Verifier {
   Workspace& workspace_;
   const Project& project_;
   const VerifyOptions& options_;
-  const std::optional<Toolkit> toolkit_ = find_toolkit();
-  bool builds_ = false;
+  std::optional<Toolkit> toolkit_;
+  std::string why_not_built_;
   bool checks_ = false;
   bool measures_ = false;
+  // Once it has failed, it is run for each build.
+  bool suspects_application_ = false;
   double check_time_limit_ = 0;
   Workspace::Recording checked_;
+  std::optional<Workspace::Recording> timed_;
   Verification result_;
 };
 

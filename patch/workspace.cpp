@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "kernel/toolkit.hpp"
 #include "kernel/turn.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -37,8 +38,12 @@ std::string last_words(const Finished& finished) {
   return text.empty() ? "" : "\n" + indent(text, "    ");
 }
 
-Workspace::Workspace(Project project, fs::path folder, Excluded excluded)
-    : project_(std::move(project)), folder_(std::move(folder)), excluded_(std::move(excluded)) {}
+Workspace::Workspace(Project project, fs::path folder, Excluded excluded,
+                     std::function<void(const std::string&)> progress)
+    : project_(std::move(project)),
+      folder_(std::move(folder)),
+      excluded_(std::move(excluded)),
+      progress_(std::move(progress)) {}
 
 void Workspace::refuse_ways_back() const {
   const std::string root = project_.root.string();
@@ -51,7 +56,7 @@ void Workspace::refuse_ways_back() const {
   for (const auto& entry : fs::recursive_directory_iterator(*base_)) {
     const fs::path name = entry.path().lexically_relative(*base_);
     if (entry.is_symlink()) {
-      if (is_within(fs::read_symlink(entry), root)) {
+      if (is_within(root, fs::read_symlink(entry))) {
         refuse(name);
       }
     } else if (*name.begin() != ".git" && name.filename() != "compile_commands.json" &&
@@ -60,6 +65,15 @@ void Workspace::refuse_ways_back() const {
       if (text.find('\0') == text.npos && contains(text, root)) {
         refuse(name);
       }
+    }
+  }
+  // Behind a link there may be logs and data, which can name the project and do no harm.
+  constexpr std::array build_files = {"CMakeCache.txt", "Makefile", "build.ninja"};
+  for (const auto& entry : fs::recursive_directory_iterator(Links::beside(*base_))) {
+    const fs::path name = entry.path().filename();
+    if (std::ranges::count(build_files, name) > 0 && entry.is_regular_file() &&
+        contains(read_file(entry), root)) {
+      refuse(name.string() + ", in a folder that the project links to");
     }
   }
 }
@@ -75,15 +89,27 @@ Finished Workspace::run_at(const fs::path& copy, Command command) {
   command.folder = command.folder.empty() ? project_.root : command.folder;
   if (mounts_allowed()) {
     fs::create_directories(folder_ / "mailbox");
-    command.mounts = {{folder_ / "mailbox", outside_.path()}, {copy, project_.root}};
+    command.mounts = links_->cover(copy);
+    command.mounts.insert(command.mounts.begin(), {folder_ / "mailbox", outside_.path()});
   } else {
+    links_->show(copy);
     command.folder = replace_all(command.folder.string(), project_.root.string(), copy.string());
     for (std::string& word : command.words) {
       word = replace_all(word, project_.root.string(), copy.string());
     }
   }
   command.environment["PWD"] = command.folder.string();
-  return run(command);
+  Finished finished = run(command);
+  links_->show(*base_);
+  for (const fs::path& file : links_->unshare_changed({*base_, folder_ / "patched"})) {
+    if (progress_) {
+      progress_(fmt::format(
+          "warning: {} changed while `{}` ran. It lies behind a link and was taken for input, so it had not "
+          "been copied; from now on it is",
+          file.string(), shell_line(command.words)));
+    }
+  }
+  return finished;
 }
 
 const fs::path& Workspace::base() {
@@ -91,7 +117,7 @@ const fs::path& Workspace::base() {
     return *base_;
   }
   base_ = folder_ / "base";
-  mirror(project_.root, *base_, excluded_);
+  links_.emplace(project_.root, excluded_).copy_project(*base_);
   if (!mounts_allowed()) {
     refuse_ways_back();
   }
@@ -105,16 +131,17 @@ const fs::path& Workspace::base() {
   // Without a namespace, what the build writes down of its paths must hold for the patched tree too.
   const fs::path place = mounts_allowed() ? *base_ : folder_ / "patched";
   if (place != *base_) {
-    mirror(*base_, place);
+    Links::copy(*base_, place);
   }
   if (const Finished finished = run_at(place, command); !finished.ok()) {
     throw InputError(fmt::format(
-        "the build `{}` {}{}\n  make it work in the project first; with no CUDA compiler here, name "
-        "the sources instead: `kernhone optimize *.cu`",
-        project_.build, finished.ending(), last_words(finished)));
+        "the build `{}` {}{}\n  make it work in the project first{}", project_.build, finished.ending(),
+        last_words(finished),
+        find_toolkit() ? ""
+                       : "; with no CUDA compiler here, name the sources instead: `kernhone optimize *.cu`"));
   }
   if (place != *base_) {
-    mirror(place, *base_);
+    Links::copy(place, *base_);
   }
   invocations_ = read_invocations(mailbox);
   for (Invocation& invocation : invocations_) {
@@ -128,7 +155,7 @@ const fs::path& Workspace::base() {
 
 Finished Workspace::build_patched(const std::map<std::string, std::string>& files) {
   const fs::path copy = folder_ / "patched";
-  mirror(base(), copy);
+  Links::copy(base(), copy);
   for (const auto& [file, bytes] : files) {
     // A linked folder could lead the write out of the copy.
     if (!is_within(fs::weakly_canonical((copy / file).parent_path()), fs::canonical(copy))) {
@@ -142,7 +169,7 @@ Finished Workspace::build_patched(const std::map<std::string, std::string>& file
 }
 
 Finished Workspace::run_in(Tree tree, Command command) {
-  mirror(tree == Tree::base ? base() : folder_ / "patched", folder_ / "run");
+  Links::copy(tree == Tree::base ? base() : folder_ / "patched", folder_ / "run");
   const auto turn = command.environment.empty() ? nullptr : std::make_unique<FileLock>(gpu_turn_file());
   return run_at(folder_ / "run", std::move(command));
 }

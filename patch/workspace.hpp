@@ -7,7 +7,7 @@
 
 #include "capture/injection.hpp"
 #include "capture/profile.hpp"
-#include "patch/mirror.hpp"
+#include "patch/links.hpp"
 #include "support/process.hpp"
 
 namespace kernhone {
@@ -27,7 +27,8 @@ class Workspace {
  public:
   enum class Tree { base, patched };
 
-  Workspace(Project project, fs::path folder, Excluded excluded);
+  Workspace(Project project, fs::path folder, Excluded excluded,
+            std::function<void(const std::string&)> progress = {});
 
   const Project& project() const { return project_; }
   // The copy without patches, built. Throws InputError if the build fails.
@@ -58,6 +59,8 @@ class Workspace {
   Project project_;
   fs::path folder_;
   Excluded excluded_;
+  std::function<void(const std::string&)> progress_;
+  std::optional<Links> links_;
   TempFolder outside_;
   std::optional<fs::path> base_;
   std::vector<Invocation> invocations_;

@@ -208,6 +208,36 @@ TEST_F(Job, AModelsWrongReplyGoesBackAndItsRightOneBecomesThePatch) {
   types(compile_line("sum.cu"));
 }
 
+TEST_F(Job, ALaunchOfUnknownSizeIsStillCheckedInItsOwnBlock) {
+  lacks_toolkit();
+  has_project({{"sum.cu", "int ask();\n" +
+                              replace_all(slow_sum, "(n, limit, out);",
+                                          "(n, limit, out);\n  triangle<<<1, 256>>>(ask(), limit, out);")}});
+  types("kernhone optimize --model folder --rounds 1 --candidates 1 --configurations 1", 75);
+  replies("triangle.r1.c1", replace_all(reply_with_sum("79800"), "void", "void __launch_bounds__(128)"));
+  types("kernhone resume", 75);
+  replies("triangle.r1.c1.fix1", reply_with_sum("79800"));
+  types("kernhone resume");
+  EXPECT_THAT(result().at("kernels").at(0).at("checks_missing").get<Words>(),
+              Contains(HasSubstr("sum.cu:16 with its own n")));
+}
+
+TEST_F(Job, NamedSourcesNeedNoBuildAndResumeSeesTheirHeadersChange) {
+  lacks_toolkit();
+  has_project({{"rows.cu", "#include <outer.h>\n" + source_text("tests/cli/data/rows.cu")},
+               {"include/outer.h", "#define INNER \"inner.h\"\n#include INNER\n"},
+               {"include/inner.h", ""},
+               {"include/unused.h", ""}});
+  EXPECT_THAT(
+      types("kernhone optimize rows.cu --extra-arg=-Iinclude --build false --configurations 1").errors,
+      HasSubstr("the build `false` is not run"));
+  EXPECT_THAT(result().at("kernels").at(0).at("checks_missing").get<Words>(),
+              Contains("a build with a GPU compiler"));
+  types("echo >> include/unused.h && kernhone resume");
+  EXPECT_THAT(refused("echo >> include/inner.h && kernhone resume"),
+              explains("include/inner.h: it has changed"));
+}
+
 const std::string unknown_size =
     R"(__global__ void gather(int n, const int* index, const float* in, float* out) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -244,6 +274,7 @@ TEST_F(Job, AModelDescribesAnUnknownWorkloadAndIsToldOfItsMistake) {
   has_project({{"gather.cu", unknown_size}});
   types("kernhone optimize --model folder --rounds 0 --configurations 1", 75);
   replies("gather.workload1", "```toml\ngrid = 4\nm = 500\n```\n");
+  EXPECT_THAT(refused("kernhone optimize --model folder"), explains("it holds an earlier run"));
   types("kernhone resume", 75);
   EXPECT_THAT(prompt("gather.workload2"), HasSubstr("`m` is no parameter"));
   replies("gather.workload2", "```toml\ngrid = 4\nn = 500\n```\n");

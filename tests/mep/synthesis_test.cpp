@@ -124,6 +124,86 @@ TEST_F(Synthesise, SaysWhatIsInTheWay) {
   EXPECT_EQ(nested.stanza, "");
 }
 
+// Touches a float of each buffer for each of the first argument, in 1 ns each.
+Survey as_a_copy_runs(const Workload& workload) {
+  const auto n = load<std::uint32_t>(workload.arguments.data());
+  return {.seconds = 1e-6 + n * 1e-9, .touched = {workload.allocations.size(), {0, n * sizeof(float)}}};
+}
+
+Kernel launched_as(const std::string& launches) {
+  return kernel_from(R"(int ask();
+template <int S> __global__ void k(int n, float* y, int stride = 1) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i * stride] = S;
+}
+int main() { float* y; cudaMalloc(&y, 40000);
+)" + launches + "}");
+}
+
+TEST_F(Synthesise, RunsEachInstanceAndBlockWithNumbersFromAnotherLaunch) {
+  const Synthesis made =
+      of(launched_as("k<0><<<2, 128>>>(256, y);\nk<1><<<2, 128>>>(ask(), y);\n"
+                     "k<0><<<4, 256>>>(ask(), y);\nk<0><<<ask(), 64>>>(640, y);"));
+  ASSERT_EQ(made.workloads.size(), 4U) << made.obstacle;
+  EXPECT_EQ(made.workloads[1].geometry, (Geometry{{4}, {256}}));
+  EXPECT_EQ(made.workloads[2].geometry, (Geometry{{10}, {64}}));
+  EXPECT_EQ(made.workloads[3].instance, 1U);
+  EXPECT_THAT(made.gaps, ElementsAre(HasSubstr("n=1024"), HasSubstr("grid=10x1x1"), HasSubstr("`k<1>`")));
+  EXPECT_THAT(made.unchecked_sites, IsEmpty());
+}
+
+TEST_F(Synthesise, RunsTheBlockOfASiteThatIsNotTypicalOrThatAHintOverrides) {
+  const auto blocks = [](const Synthesis& made) {
+    std::vector<unsigned> threads;
+    for (const Workload& workload : made.workloads) {
+      threads.push_back(workload.geometry.block.x);
+    }
+    return threads;
+  };
+  const Kernel kernel = launched_as(
+      "k<0><<<1, 32>>>(32, y); k<0><<<1, 512>>>(32, y); k<0><<<2, 32>>>(64, y); k<0><<<3, 32>>>(96, y);");
+  EXPECT_THAT(blocks(of(kernel)), ElementsAre(32, 32, 32, 512));
+  EXPECT_THAT(blocks(of(kernel, "block = 64\ngrid = 1\nn = 64")), ElementsAre(64, 32, 512));
+}
+
+TEST_F(Synthesise, LeavesALaunchOfUnknownBlockToTheOriginalOrAsksForIt) {
+  const Synthesis left = of(launched_as("k<0><<<2, 128>>>(256, y);\nk<0><<<2, ask()>>>(256, y);"));
+  EXPECT_THAT(left.unchecked_sites, ElementsAre(testing::Pair(1, HasSubstr("block"))));
+  EXPECT_THAT(left.gaps, ElementsAre(HasSubstr(":8, which stays on the original")));
+
+  const Synthesis asked =
+      of(launched_as("#define GO k<0><<<2, 128>>>(256, y)\nGO; k<0><<<2, ask()>>>(256, y);"));
+  EXPECT_THAT(asked.workloads, IsEmpty());
+  EXPECT_THAT(asked.stanza, HasSubstr("block = ?"));
+}
+
+TEST_F(Synthesise, ShrinksALaunchWhoseGridFollowsItsSize) {
+  const auto slowly = [](const Workload& workload) {
+    Survey survey = as_a_copy_runs(workload);
+    survey.seconds = load<int>(workload.arguments.data()) / 200.0;
+    return survey;
+  };
+  const Synthesis made = of(launched_as("k<0><<<64, 128>>>(8192, y);"), "", slowly);
+  ASSERT_EQ(made.workloads.size(), 1U) << made.obstacle;
+  EXPECT_THAT(made.workloads[0].name, HasSubstr("scaled to n=128, grid=1x1x1"));
+  EXPECT_EQ(made.workloads[0].allocations[0].size, 512U);
+  EXPECT_THAT(made.gaps, ElementsAre(HasSubstr("limit is 20")));
+  EXPECT_NEAR(made.seconds, 8192 / 200.0, 1e-6);
+
+  const Synthesis fixed = of(launched_as("k<0><<<8, 128>>>(1 << 29, y);"), "", slowly);
+  EXPECT_THAT(fixed.obstacle, HasSubstr("its grid follows none of its arguments"));
+  EXPECT_THAT(fixed.stanza, AllOf(HasSubstr("grid = ?"), HasSubstr("n = ?")));
+}
+
+TEST_F(Synthesise, AlsoTimesAShortLaunchAtALargerSize) {
+  const Synthesis made = of(launched_as("k<0><<<1, 32>>>(4, y);"), "", as_a_copy_runs);
+  ASSERT_EQ(made.workloads.size(), 2U);
+  EXPECT_THAT(made.gaps, ElementsAre(HasSubstr("also timed with n=2048, grid=64x1x1")));
+  EXPECT_DOUBLE_EQ(made.seconds, made.workloads[0].seconds);
+  EXPECT_THAT(of(launched_as("k<0><<<1, 32>>>(4, y, 100);"), "", as_a_copy_runs).gaps,
+              ElementsAre(HasSubstr("does not follow `stride`")));
+}
+
 TEST(Hints, NameTheKeyAndTheFix) {
   const std::pair<const char*, const char*> cases[] = {
       {"\nshape.row = 1", "hints:2: `shape.row` is no parameter"},

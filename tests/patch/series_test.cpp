@@ -111,6 +111,17 @@ TEST(Series, RefusesWithAReason) {
   EXPECT_THAT(project.series({first}).refused, ElementsAre(Pair("scale", HasSubstr("no longer here"))));
 }
 
+TEST(Series, LeavesALaunchThatWasNotCheckedOnTheOriginal) {
+  const Checkout project(
+      {{"main.cu", replace_all(scale, "TWICE(scale, nullptr)", "scale<<<1, 9>>>(1, nullptr)")}});
+  Winner winner = project.winner("scale", plain_plan);
+  keep_on_original(winner.kernel.launches.at(1), "its block is unknown");
+  EXPECT_THAT(patch_obstacle(winner.kernel, parse_variant("__global__ void scale(int n, float* y) {}")),
+              testing::Optional(HasSubstr("main.cu:21")));
+  EXPECT_THAT(project.apply({winner}).patches[0].text, HasSubstr("- main.cu:21: no inputs"));
+  EXPECT_THAT(project.file("main.cu"), AllOf(HasSubstr("scale<<<1, 9>>>"), HasSubstr("launch(2, 64")));
+}
+
 TEST(Series, ReachesKernelsOfEveryKindFromOtherFiles) {
   const Checkout project({{"kernels.cuh", R"(#ifndef KERNELS
 #define KERNELS
@@ -174,7 +185,8 @@ TEST(Message, SaysWhatIsKnownAndWhatIsNot) {
                             HasSubstr("3.50x"), HasSubstr("Bits change"), HasSubstr("T=32"),
                             HasSubstr("- n % 4 == 0"), HasSubstr("Not checked: - No sanitizer."),
                             Not(HasSubstr("estimate"))));
-  winner.device.measured = winner.built = false;
+  winner.device.measured = false;
+  winner.why_not_built = "there was no GPU compiler";
   winner.synthesised = true;
   EXPECT_THAT(body(),
               AllOf(HasSubstr("estimated speedup of 4.00x"), HasSubstr("an estimated 3.50x"),
