@@ -80,6 +80,8 @@ struct RunOptions {
   std::span<const Buffer> buffers;
   // Whether to empty the L2 cache first.
   bool cold = false;
+  // With Purpose::inspect: whether to fill in Touched::loaded.
+  bool lists_loads = false;
 };
 
 struct Execution {
@@ -99,10 +101,21 @@ struct Execution {
   struct Touched {
     Span read;
     Span written;
+    // With Purpose::inspect: exactly the bytes that plain loads, plain stores and atomics reach, in order,
+    std::vector<Span> loaded;
+    std::vector<Span> stored;
+    std::vector<Span> updated;
+    // and whether data decides where the atomics go, as in a histogram.
+    bool scatters = false;
+    // With Purpose::extents: the sizes of all the writes that running every thread would make, estimated.
+    double traffic = 0;
   };
   std::vector<Touched> touched;
   // With Purpose::time or extents: the memory accesses that running every thread would take, estimated.
   double accesses = 0;
+  // With Purpose::extents: what was left out may write quite elsewhere. A thread was cut off, it used an
+  // atomic's result as a work queue does, or it took a write's address from memory.
+  bool erratic = false;
 };
 
 // Failures of a kernel are data. Anything else, such as running out of memory, throws Error.

@@ -176,4 +176,10 @@ std::optional<std::string> broken_rule(const Kernel& kernel, const Variant& vari
   return std::nullopt;
 }
 
+Restrictions restrictions_of(const Kernel& kernel, const Instance& instance, const Variant& variant,
+                             const Config& config) {
+  return {original_usage(kernel, instance).pointers,
+          usage_of(variant_program(kernel, instance, variant, config), {.is_variant = true}).pointers};
+}
+
 }  // namespace kernhone

@@ -193,15 +193,121 @@ void append(std::vector<Use>& uses, const std::vector<Use>& more) {
   uses.insert(uses.end(), more.begin(), more.end());
 }
 
-std::set<const clang::FunctionDecl*> running_functions(const Unit& unit) {
-  std::set<const clang::FunctionDecl*> functions;
+// The parameter that a pointer's value is plainly made from, or null.
+const clang::ParmVarDecl* base_of(const clang::Expr* pointer) {
+  std::set<const clang::VarDecl*> seen;
+  while (pointer != nullptr) {
+    const clang::Expr* bare = pointer->IgnoreParenCasts();
+    pointer = nullptr;
+    if (const auto* name = llvm::dyn_cast<clang::DeclRefExpr>(bare)) {
+      const auto* variable = llvm::dyn_cast<clang::VarDecl>(name->getDecl());
+      if (const auto* parameter = llvm::dyn_cast_or_null<clang::ParmVarDecl>(variable)) {
+        return parameter->getType()->isPointerType() ? parameter : nullptr;
+      }
+      pointer = variable != nullptr && seen.insert(variable).second ? variable->getInit() : nullptr;
+    } else if (const auto* sum = llvm::dyn_cast<clang::BinaryOperator>(bare);
+               sum != nullptr && sum->isAdditiveOp() && sum->getType()->isPointerType()) {
+      pointer = sum->getLHS()->getType()->isPointerType() ? sum->getLHS() : sum->getRHS();
+    } else if (const auto* address = llvm::dyn_cast<clang::UnaryOperator>(bare);
+               address != nullptr && address->getOpcode() == clang::UO_AddrOf) {
+      const auto* element = llvm::dyn_cast<clang::ArraySubscriptExpr>(address->getSubExpr()->IgnoreParens());
+      pointer = element != nullptr ? element->getBase() : nullptr;
+    }
+  }
+  return nullptr;
+}
+
+// Finds the parameters whose memory a function promises to reach in no other way.
+class RestrictFinder : public clang::DynamicRecursiveASTVisitor {
+ public:
+  explicit RestrictFinder(const clang::FunctionDecl& function, int depth = 0)
+      : function_(function.getDefinition()), depth_(depth) {
+    if (function_ == nullptr || depth > call_depth) {
+      return;
+    }
+    for (const clang::ParmVarDecl* parameter : function_->parameters()) {
+      add(parameter->getType().isRestrictQualified() ? parameter : nullptr);
+    }
+    clang::DynamicRecursiveASTVisitor::TraverseStmt(function_->getBody());
+  }
+
+  bool restricts(unsigned index) const {
+    return function_ != nullptr && index < function_->getNumParams() &&
+           restricted_.contains(function_->getParamDecl(index));
+  }
+
+  bool VisitVarDecl(clang::VarDecl* variable) override {
+    add(variable->getType().isRestrictQualified() ? base_of(variable->getInit()) : nullptr);
+    return true;
+  }
+
+  // A helper's promise ends with the call, so it says nothing unless the helper gets two of the parameters.
+  bool VisitCallExpr(clang::CallExpr* call) override {
+    std::set<const clang::ParmVarDecl*> passed;
+    for (const clang::Expr* argument : call->arguments()) {
+      passed.insert(base_of(argument));
+    }
+    passed.erase(nullptr);
+    if (const clang::FunctionDecl* callee = call->getDirectCallee(); callee != nullptr && passed.size() > 1) {
+      const RestrictFinder inside(*callee, depth_ + 1);
+      // The first argument of a member operator, such as a lambda's, is the object.
+      const unsigned first =
+          llvm::isa<clang::CXXOperatorCallExpr>(call) && callee->isCXXClassMember() ? 1 : 0;
+      for (unsigned i = first; i < call->getNumArgs(); ++i) {
+        add(inside.restricts(i - first) ? base_of(call->getArg(i)) : nullptr);
+      }
+    }
+    return true;
+  }
+
+ private:
+  static constexpr int call_depth = 4;
+
+  void add(const clang::ParmVarDecl* parameter) {
+    if (parameter != nullptr) {
+      restricted_.insert(parameter);
+    }
+  }
+
+  const clang::FunctionDecl* function_;
+  int depth_;
+  std::set<const clang::ParmVarDecl*> restricted_;
+};
+
+// In the Program's order. Null for one that does not parse.
+std::vector<const clang::FunctionDecl*> entries_of(const Unit& unit) {
+  std::vector<const clang::FunctionDecl*> kernels;
   for (const clang::Decl* declaration : unit.context.getTranslationUnitDecl()->decls()) {
     const auto* entry = llvm::dyn_cast<clang::VarDecl>(declaration);
-    if (entry == nullptr || !name_of(*entry).starts_with(entry_prefix) || !entry->hasInit()) {
+    if (entry != nullptr && name_of(*entry).starts_with(entry_prefix)) {
+      kernels.push_back(entry->hasInit() ? llvm::dyn_cast_or_null<clang::FunctionDecl>(
+                                               entry->getInit()->getReferencedDeclOfCallee())
+                                         : nullptr);
+    }
+  }
+  return kernels;
+}
+
+std::vector<PointerParameter> pointer_parameters(const Unit& unit) {
+  std::vector<PointerParameter> pointers;
+  const std::vector<const clang::FunctionDecl*> kernels = entries_of(unit);
+  for (std::size_t entry = 0; entry < kernels.size(); ++entry) {
+    if (kernels[entry] == nullptr) {
       continue;
     }
-    const auto* kernel =
-        llvm::dyn_cast_or_null<clang::FunctionDecl>(entry->getInit()->getReferencedDeclOfCallee());
+    const RestrictFinder finder(*kernels[entry]);
+    for (unsigned i = 0; i < kernels[entry]->getNumParams(); ++i) {
+      if (const clang::QualType type = kernels[entry]->getParamDecl(i)->getType(); type->isPointerType()) {
+        pointers.push_back({entry, i, finder.restricts(i), type->getPointeeType().isConstQualified()});
+      }
+    }
+  }
+  return pointers;
+}
+
+std::set<const clang::FunctionDecl*> running_functions(const Unit& unit) {
+  std::set<const clang::FunctionDecl*> functions;
+  for (const clang::FunctionDecl* kernel : entries_of(unit)) {
     for (const clang::NamedDecl* reached :
          kernel != nullptr ? reach_of(unit, *kernel).declarations : Reach().declarations) {
       if (const auto* function = llvm::dyn_cast<clang::FunctionDecl>(reached);
@@ -214,7 +320,7 @@ std::set<const clang::FunctionDecl*> running_functions(const Unit& unit) {
 }
 
 Usage usage_in(const Unit& unit, const Subject& subject) {
-  Usage usage;
+  Usage usage{.pointers = pointer_parameters(unit)};
   for (const clang::FunctionDecl* function : running_functions(unit)) {
     append(usage.running, uses_in(unit, *function, false));
     append(usage.written,

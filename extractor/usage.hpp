@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "extractor/rules.hpp"
 #include "extractor/uses.hpp"
 #include "kernel/program.hpp"
 
@@ -13,6 +14,7 @@ struct Usage {
   std::vector<Use> written;
   // In what the program's entries reach, as it is instantiated.
   std::vector<Use> running;
+  std::vector<PointerParameter> pointers;
 };
 
 struct Subject {

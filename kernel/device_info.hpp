@@ -67,6 +67,8 @@ struct Finding {
   std::string message;
   // The allocation or shared variable concerned, or "".
   std::string memory;
+  // For a race: no racing write changed the bytes that it wrote.
+  bool same_value = false;
 };
 
 }  // namespace kernhone

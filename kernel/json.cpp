@@ -38,7 +38,7 @@ KERNHONE_JSON_DEFINE(DeviceInfo, backend, name, measured, arch, sms, warp, max_t
                      bandwidth)
 KERNHONE_JSON_DEFINE(Counts, warps, warp_instructions, requests, sectors, shared_requests, bank_conflicts,
                      atomics, active_lanes)
-KERNHONE_JSON_DEFINE(Finding, kind, message, memory)
+KERNHONE_JSON_DEFINE(Finding, kind, message, memory, same_value)
 KERNHONE_JSON_DEFINE(Proposal, origin, strategy, text)
 KERNHONE_JSON_DEFINE(Timing, original, variant, low, high, samples)
 KERNHONE_JSON_DEFINE(Evidence, workloads, probes, bit_exact, largest_error, tolerance, checks, checks_missing,

@@ -8,10 +8,22 @@
 
 namespace kernhone {
 
-// From what a device that observes saw of a variant's run: a finding that the original lacks, a store where
-// the original makes none, or an access outside what a `disjoint` guard covers.
-std::optional<std::string> uncleanness(const Case& each, const Variant& variant, const Plan& plan,
-                                       const Execution& run, const std::vector<Finding>& allowed);
+// The message of the first of a variant's findings that none of the original's excuses.
+std::optional<std::string> new_finding(std::span<const Finding> found, std::span<const Finding> originals);
+
+// Says what the emulator's search showed, and where a finding that was excused could hide a new fault.
+void tell_findings(std::span<const Finding> excused, Evidence& evidence);
+
+// From an inspected run: a plain store where the original writes nothing, or an access outside what a
+// `disjoint` guard covers.
+std::optional<std::string> stray_access(const Case& each, const Kernel& kernel, const Plan& plan,
+                                        const Execution& run);
+
+// A `__restrict__` that the original lacks, and that the case's arguments make untrue. It may run the
+// launches again, on the case's arena.
+std::optional<std::string> false_restriction(Device& device, const Case& each, const Kernel& kernel,
+                                             const Variant& variant, const Plan::Ready& ready,
+                                             const Restrictions& restrictions);
 
 // A sentence for each output whose overlap with other buffers no guard rules out.
 std::vector<std::string> overlap_assumptions(const Case& each, const Plan& plan);

@@ -5,14 +5,22 @@
 #include <algorithm>
 
 #include "runner/cleanliness.hpp"
+#include "runner/widen.hpp"
+#include "support/text.hpp"
 
 namespace kernhone {
 namespace {
 
-// No cache of a GPU's is this many times quicker than its memory.
-constexpr double cache_advantage = 8;
 // Shorter runs than this are timed in less time than it takes to tell that they are behind.
 constexpr double costly_run = 2e-3;
+// What the emulator can run whole in a few seconds: the original's accesses over all workloads, and the bytes
+// of one workload. A variant may make more accesses, as it does by staging data in shared memory.
+constexpr double full_size_accesses = 7e7;
+constexpr std::size_t full_size_bytes = std::size_t{272} << 20;
+constexpr double variant_allowance = 3;
+constexpr double full_size_time_limit = 300;
+// A right variant's sample comes to over half of the original's, by its extent or else by its count.
+constexpr double suspect_share = 0.6;
 
 struct Rejection {
   Outcome outcome;
@@ -37,18 +45,192 @@ std::vector<std::unique_ptr<Module>> load_all(Device& device, const std::vector<
   return modules;
 }
 
+bool is_cut_down(const Workload& real, const Case& each) {
+  return each.workload().arguments != real.arguments || each.workload().geometry != real.geometry;
+}
+
+// Checks a variant on the whole of a workload that the emulator's cases cut down, and its estimate does not.
+class FullSize {
+ public:
+  FullSize(const Court& court, std::size_t workload, const Plan& plan, const Module& module)
+      : court_(court),
+        index_(workload),
+        real_(court.job.mep.workloads[workload]),
+        original_(court.cases.original(real_)),
+        geometry_(court.cases.reference_geometry(real_)),
+        plan_(plan),
+        module_(module) {}
+
+  // Nothing if the results cannot be compared within `budget`, which is in accesses and is drawn on.
+  // `small` is the variant's run on the case that was cut down.
+  std::optional<Comparison> check(const Execution& small, double& budget) {
+    Arena& arena = court_.stopwatch.arena(index_);
+    const std::optional<Execution> theirs = run_original(arena, Purpose::extents, "a sample");
+    if (!theirs) {
+      return std::nullopt;
+    }
+    const Execution ours = run_variant(arena, Purpose::extents);
+    std::size_t bytes = 0;
+    for (const Allocation& allocation : real_.allocations) {
+      bytes += allocation.size;
+    }
+    if (theirs->accesses <= budget && ours.accesses <= variant_allowance * budget &&
+        bytes <= full_size_bytes) {
+      budget -= theirs->accesses;
+      if (auto comparison = compare()) {
+        return comparison;
+      }
+    }
+    require_it_covers(arena, *theirs, ours, small);
+    return std::nullopt;
+  }
+
+ private:
+  using Purpose = RunOptions::Purpose;
+
+  bool begin(std::string_view what) const {
+    const std::string step = fmt::format("{} of the whole of {} ({})", what, real_.name, index_ + 1);
+    court_.device.begin({step, full_size_time_limit});
+    return !court_.job.failed_steps.contains(step);
+  }
+
+  std::optional<Execution> run(const Launch& launch, const Arena& arena, Purpose purpose,
+                               std::string_view what) const {
+    if (!begin(what)) {
+      return std::nullopt;
+    }
+    Execution execution = court_.device.run({&launch, 1}, {purpose, arena.buffers()});
+    return execution.status == Execution::Status::ok ? std::optional(std::move(execution)) : std::nullopt;
+  }
+
+  std::optional<Execution> run_original(Arena& arena, Purpose purpose, std::string_view what) const {
+    arena.restore(original_);
+    return run(court_.cases.original_launch(arena, geometry_), arena, purpose, what);
+  }
+
+  Execution run_variant(Arena& arena, Purpose purpose) const {
+    arena.restore(module_);
+    const Plan::Ready ready = plan_.bind(court_.device, module_, arena);
+    court_.device.begin({variant_step, full_size_time_limit});
+    return court_.device.run(ready.launches, {purpose, ready.buffers});
+  }
+
+  std::optional<Comparison> compare() const {
+    Arena arena(court_.device, real_, [&](std::size_t i) {
+      return court_.snapshots.read(real_.allocations[i].before, real_.allocations[i].size);
+    });
+    if (!run_original(arena, Purpose::result, "the original")) {
+      return std::nullopt;
+    }
+    Reference reference(arena, instance().types, original_);
+    if (reference.changed() == 0) {
+      return std::nullopt;
+    }
+    require_success(run_variant(arena, Purpose::result), real_.name + ", at full size");
+    std::map<std::size_t, Bytes> differing;
+    for (std::size_t i = 0; i < real_.allocations.size(); ++i) {
+      if (!arena.is_as_expected(module_, i)) {
+        differing[i] = arena.read(module_, i);
+      }
+    }
+    // Rounding errors grow with the size, so the small case's tolerance would not do. Equal bits need none.
+    if (!differing.empty() && reference.has_reals() && !court_.job.accuracy.exact) {
+      if (!learn_from_wider(arena, reference)) {
+        learn_from_nudge(arena, reference);
+      }
+      reference.excuse_unstable_values();
+    }
+    reference.apply(court_.job.accuracy);
+    Comparison comparison;
+    for (const auto& [i, actual] : differing) {
+      comparison.add(comparison.agrees() ? reference.compare(i, actual) : Comparison());
+    }
+    if (!comparison.agrees()) {
+      throw Rejection{Outcome::wrong_result,
+                      fmt::format("{} (on {}, at full size)", comparison.difference, real_.name)};
+    }
+    const bool tells = differing.empty() || reference.telling() > reference.changed() / 2;
+    return tells ? std::optional(comparison) : std::nullopt;
+  }
+
+  bool learn_from_wider(const Arena& arena, Reference& reference) const {
+    const Binary& binary = court_.originals.widened.at(real_.instance);
+    if (!binary.ok || real_.needs_addresses) {
+      return false;
+    }
+    const std::unique_ptr<Module> module = court_.device.load(binary);
+    Arena wide(court_.device, widened(instance(), real_), [&](std::size_t i) {
+      return widened(instance().types, real_.allocations[i], arena.initial(i));
+    });
+    wide.restore(*module);
+    if (!run(widened_launch(instance(), *module, wide, geometry_), wide, Purpose::result,
+             "double precision")) {
+      return false;
+    }
+    for (std::size_t i = 0; i < real_.allocations.size(); ++i) {
+      if (reference.is_output(i)) {
+        reference.learn_from_wider(i, wide.read(*module, i));
+      }
+    }
+    return true;
+  }
+
+  void learn_from_nudge(Arena& arena, Reference& reference) const {
+    arena.restore(original_);
+    reference.nudge(original_, 0);
+    if (run(court_.cases.original_launch(arena, geometry_), arena, Purpose::result, "nudged data")) {
+      reference.learn(original_);
+    }
+  }
+
+  // Samples can mislead, so they count only against a variant whose writes follow from its launch alone, and
+  // that wrote all that the original did when both ran whole. Data left in scratch is incomplete in a sample.
+  void require_it_covers(const Arena& arena, const Execution& theirs, const Execution& ours,
+                         const Execution& small) const {
+    const Execution& small_original = court_.cases.all()[index_].original;
+    if (ours.status != Execution::Status::ok || ours.erratic || theirs.erratic ||
+        ours.touched.size() > theirs.touched.size() || small.touched.empty()) {
+      return;
+    }
+    for (std::size_t i = 0; i < theirs.touched.size(); ++i) {
+      const std::size_t due = theirs.touched[i].written.size;
+      const std::size_t reached = ours.touched[i].written.size;
+      const double least = suspect_share * static_cast<double>(due);
+      if (reached > 0 && static_cast<double>(reached) < least &&
+          ours.touched[i].traffic < std::min(least, suspect_share * theirs.touched[i].traffic) &&
+          small.touched[i].written.size >= small_original.touched.at(i).written.size) {
+        throw Rejection{Outcome::wrong_result,
+                        fmt::format("its blocks, from the first to the last, write within {} of `{}`, and "
+                                    "the original's span {} (on a sample of {}, at full size)",
+                                    size_text(reached), arena.buffers()[i].name, size_text(due), real_.name)};
+      }
+    }
+  }
+
+  const Instance& instance() const { return court_.job.mep.kernel.instances.at(real_.instance); }
+
+  const Court& court_;
+  const std::size_t index_;
+  const Workload& real_;
+  const Module& original_;
+  const Geometry geometry_;
+  const Plan& plan_;
+  const Module& module_;
+};
+
 class Hearing {
  public:
-  Hearing(Supervised& device, const Job& job, Cases& cases, const Question& question, Trial& trial)
-      : device_(device),
-        job_(job),
-        cases_(cases),
+  Hearing(const Court& court, const Question& question, Trial& trial)
+      : court_(court),
+        device_(court.device),
+        job_(court.job),
+        cases_(court.cases),
         question_(question),
         trial_(trial),
         variant_(parse_variant(question.variant)),
-        modules_(load_all(device, question.binaries)) {}
+        modules_(load_all(device_, question.binaries)) {}
 
-  void hold(Stopwatch& stopwatch) {
+  void hold() {
     for (std::size_t i = 0; i < cases_.all().size(); ++i) {
       if (i == job_.mep.workloads.size()) {
         require_it_ran();
@@ -61,16 +243,22 @@ class Hearing {
       }
     }
     require_it_is_general();
-    if (question_.timed) {
-      time(stopwatch);
-    }
     Evidence& evidence = trial_.evidence;
+    if (inspects()) {
+      tell_findings(excused_, evidence);
+      check_full_sizes();
+    }
+    if (question_.timed) {
+      time();
+    }
     evidence.bit_exact = comparison_.bit_exact;
     evidence.largest_error = comparison_.largest_error;
     evidence.tolerance = comparison_.tolerance;
   }
 
  private:
+  bool inspects() const { return question_.depth == Depth::thorough && device_.observes(); }
+
   Plan plan_for(const Workload& workload) const {
     return {job_.mep.kernel, variant_, question_.config, workload, device_.info()};
   }
@@ -94,9 +282,8 @@ class Hearing {
       return;
     }
     const Module& module = *modules_.at(each.workload().instance);
-    const bool inspects = question_.depth == Depth::thorough && device_.observes();
     std::vector<Finding> allowed = each.original.findings;
-    if (inspects && variant_.plan.empty() &&
+    if (inspects() && variant_.plan.empty() &&
         cases_.reference_geometry(each.workload()) != each.workload().geometry) {
       device_.begin({"the original's own launch", cases_.time_limit(each) * 32});
       allowed = cases_.run_original(*each.arena, each.workload().geometry).findings;
@@ -106,17 +293,58 @@ class Hearing {
     device_.begin({variant_step, cases_.time_limit(each)});
     const Execution run =
         device_.run(ready.launches,
-                    {inspects ? RunOptions::Purpose::inspect : RunOptions::Purpose::result, ready.buffers});
+                    {inspects() ? RunOptions::Purpose::inspect : RunOptions::Purpose::result, ready.buffers});
     require_success(run, each.workload().name);
     // A race explains a wrong result, so it is told first; a stray store is explained by one.
-    if (const auto fault = uncleanness(each, variant_, plan, {.findings = run.findings}, allowed)) {
-      throw Rejection{Outcome::unclean, fmt::format("{} (on {})", *fault, each.workload().name)};
-    }
+    require_clean(each, new_finding(run.findings, allowed));
+    std::ranges::copy(run.findings, std::back_inserter(excused_));
     compare(each, module, "");
-    if (const auto fault = inspects ? uncleanness(each, variant_, plan, run, allowed) : std::nullopt) {
-      throw Rejection{Outcome::unclean, fmt::format("{} (on {})", *fault, each.workload().name)};
+    if (inspects()) {
+      require_clean(each, stray_access(each, job_.mep.kernel, plan, run));
+    }
+    if (each.is_real() && !question_.restrictions.empty()) {
+      device_.begin({variant_step, cases_.time_limit(each)});
+      require_clean(each, false_restriction(device_, each, job_.mep.kernel, variant_, ready,
+                                            question_.restrictions.at(each.workload().instance)));
+      real_runs_[each.source] = run;
     }
     count(each, plan, run);
+  }
+
+  static void require_clean(const Case& each, const std::optional<std::string>& fault) {
+    if (fault) {
+      throw Rejection{Outcome::unclean, fmt::format("{} (on {})", *fault, each.workload().name)};
+    }
+  }
+
+  void check_full_sizes() {
+    Evidence& evidence = trial_.evidence;
+    double budget = full_size_accesses;
+    for (std::size_t i = 0; i < job_.mep.workloads.size(); ++i) {
+      const Workload& real = job_.mep.workloads[i];
+      const Plan plan = plan_for(real);
+      if (!is_cut_down(real, cases_.all()[i]) || plan.false_guard()) {
+        continue;
+      }
+      const std::string& small = cases_.all()[i].workload().name;
+      // A question that is not timed follows a GPU's, which ran the real sizes.
+      if (!question_.timed) {
+        evidence.checks.push_back(fmt::format("the emulator's checks start from {}", small));
+        continue;
+      }
+      const std::optional<Comparison> comparison =
+          real.launches > 0
+              ? FullSize(court_, i, plan, *modules_.at(real.instance)).check(real_runs_[i], budget)
+              : std::nullopt;
+      if (comparison) {
+        comparison_.add(*comparison);
+        evidence.checks.push_back(
+            fmt::format("results at full size; the emulator's other checks start from {}", small));
+      } else {
+        evidence.checks_missing.push_back(
+            fmt::format("results at full size, which the estimate is for: the checks start from {}", small));
+      }
+    }
   }
 
   void count(const Case& each, const Plan& plan, const Execution& run) {
@@ -177,7 +405,7 @@ class Hearing {
     return true;
   }
 
-  void time(Stopwatch& stopwatch) {
+  void time() {
     const std::vector<Workload>& workloads = job_.mep.workloads;
     std::deque<Plan> all_plans;
     std::vector<const Plan*> plans;
@@ -186,8 +414,8 @@ class Hearing {
       plans.push_back(all_plans.emplace_back(plan_for(workload)).false_guard() ? nullptr : &all_plans.back());
       modules.push_back(modules_.at(workload.instance).get());
     }
-    const Stopwatch::Result result =
-        stopwatch.compare(plans, modules, question_.rival, question_.depth != Depth::quick);
+    const Stopwatch::Result result = court_.stopwatch.compare(
+        plans, modules, question_.rival, question_.depth != Depth::quick, question_.depth == Depth::final);
     require_success(result.failure.value_or(Execution{}), "a timed run");
     trial_.timing = result.timing;
     trial_.counts = result.counts;
@@ -197,9 +425,11 @@ class Hearing {
   }
 
   void check_timed_runs(const std::vector<const Plan*>& plans) {
-    double changed = 0;
+    double least = 0;
+    double launches = 0;
     for (std::size_t i = 0; i < plans.size(); ++i) {
       Case& each = cases_.all()[i];
+      launches += each.workload().launches;
       if (plans[i] == nullptr || each.workload().launches == 0) {
         continue;
       }
@@ -209,14 +439,15 @@ class Hearing {
       device_.begin({variant_step, cases_.time_limit(each)});
       require_success(device_.run(ready.launches, {RunOptions::Purpose::time, ready.buffers}), "a timed run");
       compare(each, module, ", in a timed run");
-      changed += static_cast<double>(each.reference->changed()) * each.workload().launches / launches_;
+      least += each.workload().launches * least_seconds(court_.stopwatch.changed_bytes(i), device_.info());
     }
-    if (const double bandwidth = device_.info().bandwidth;
-        bandwidth > 0 && trial_.timing.variant < changed / (cache_advantage * bandwidth)) {
+    // If the original beats the bound too, it is the device's figures that are wrong.
+    if (trial_.timing.variant * launches < least && trial_.timing.original * launches >= least) {
       throw Rejection{Outcome::wrong_result, "its time is less than the device needs to store the result"};
     }
   }
 
+  const Court& court_;
   Supervised& device_;
   const Job& job_;
   Cases& cases_;
@@ -225,6 +456,10 @@ class Hearing {
   const Variant variant_;
   const std::vector<std::unique_ptr<Module>> modules_;
   Comparison comparison_;
+  // The findings that the original has too.
+  std::vector<Finding> excused_;
+  // By workload, with Depth::thorough.
+  std::map<std::size_t, Execution> real_runs_;
   std::string false_guard_;
   int resized_probes_ = 0;
   int resized_runs_ = 0;
@@ -236,11 +471,10 @@ class Hearing {
 
 }  // namespace
 
-Trial judge(Supervised& device, const Job& job, Cases& cases, Stopwatch& stopwatch,
-            const Question& question) {
+Trial judge(const Court& court, const Question& question) {
   Trial trial{.config = question.config};
   try {
-    Hearing(device, job, cases, question, trial).hold(stopwatch);
+    Hearing(court, question, trial).hold();
   } catch (const Rejection& rejection) {
     trial = {.config = question.config, .outcome = rejection.outcome, .detail = rejection.detail};
   } catch (const ExpressionError& error) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "devices/backends.hpp"
+#include "extractor/rules.hpp"
 #include "kernel/json.hpp"
 #include "kernel/mep.hpp"
 #include "replay/reference.hpp"
@@ -50,6 +51,8 @@ struct Question {
   bool timed = true;
   // The speedup to beat. A trial that is clearly behind it is cut short.
   double rival = 0;
+  // For each Instance, with Depth::thorough.
+  std::vector<Restrictions> restrictions;
 };
 
 // What is known of the original before any variant is tried.

@@ -51,6 +51,17 @@ Trial judge_compiled(Worker& worker, const Question& question) {
   return trial;
 }
 
+void make_thorough(const Mep& mep, const Variant& variant, Question& question) {
+  question.depth = Depth::thorough;
+  question.restrictions.resize(mep.kernel.instances.size());
+  for (std::size_t i = 0; i < question.restrictions.size(); ++i) {
+    if (is_launched(mep, i)) {
+      question.restrictions[i] =
+          restrictions_of(mep.kernel, mep.kernel.instances[i], variant, question.config);
+    }
+  }
+}
+
 // The tokens of a function's body, without those that cannot change what it computes.
 std::vector<std::string_view> computing_tokens(std::string_view function) {
   std::vector<std::string_view> words;
@@ -211,14 +222,14 @@ Trial Runner::examine(const Variant& variant, const Config& config) {
                           ? measured_.compiled.at(config)
                           : compiling(options_.backend, device(), variant, config, Compiler::quickest).get();
   question.rival = 0;
-  question.depth = Depth::thorough;
+  make_thorough(mep_, variant, question);
   Trial trial = judge_compiled(*worker_, question);
   if (!trial.passed()) {
     return trial;
   }
   Evidence& evidence = trial.evidence;
   evidence.notes.insert(evidence.notes.begin(), baseline().notes.begin(), baseline().notes.end());
-  evidence.checks.emplace_back("the static rules");
+  evidence.checks.emplace(evidence.checks.begin(), "the static rules");
   if (baseline().reproduced) {
     evidence.checks.emplace_back("replay of the original reproduces the application's output");
   }
@@ -226,7 +237,6 @@ Trial Runner::examine(const Variant& variant, const Config& config) {
     evidence.checks_missing.emplace_back("probes: the original gave a stable result on none");
   }
   if (!device().measured) {
-    evidence.checks.emplace_back("emulator: no access out of bounds, race or uninitialised read");
     evidence.checks_missing.emplace_back("a run on a GPU");
   }
   return trial;
@@ -266,7 +276,7 @@ void Runner::cross_check(const Variant& variant, Trial& trial) {
     if (obstacle.empty()) {
       Question question =
           compiling(emulator, worker->device(), variant, trial.config, Compiler::quickest).get();
-      question.depth = Depth::thorough;
+      make_thorough(mep_, variant, question);
       question.timed = false;
       const Trial emulated = judge_compiled(*worker, question);
       if (emulated.outcome == Outcome::unclean || emulated.outcome == Outcome::fault ||
@@ -277,13 +287,13 @@ void Runner::cross_check(const Variant& variant, Trial& trial) {
         return;
       }
       obstacle = emulated.passed() ? "" : emulated.detail;
+      std::ranges::copy(emulated.evidence.checks, std::back_inserter(trial.evidence.checks));
+      std::ranges::copy(emulated.evidence.checks_missing, std::back_inserter(trial.evidence.checks_missing));
     }
   } catch (const Error& error) {
     obstacle = error.what();
   }
-  if (obstacle.empty()) {
-    trial.evidence.checks.emplace_back("emulator: no access out of bounds, race or uninitialised read");
-  } else {
+  if (!obstacle.empty()) {
     trial.evidence.checks_missing.push_back("the emulator's search for races: " + lines_of(obstacle).at(0));
   }
 }

@@ -52,7 +52,7 @@ void serve(const Channel& channel) {
       }
       send(channel, "answer", baseline);
     } else if (question.kind == Question::Kind::judge) {
-      send(channel, "answer", judge(device, job, cases, stopwatch, question));
+      send(channel, "answer", judge({device, job, snapshots, originals, cases, stopwatch}, question));
     } else if (question.kind == Question::Kind::survey) {
       const Workload& workload = job.mep.workloads.at(0);
       device.begin({variant_step, 30});

@@ -14,6 +14,9 @@ constexpr double clear_lead = 1.25;
 constexpr std::size_t loser_samples = 3;
 constexpr double clearly_closer = 0.04;
 constexpr double estimate_time_limit = 120;
+// An original that takes longer keeps its first samples: in the search, and against the winner.
+constexpr double longest_repeated = 5e-3;
+constexpr double longest_repeated_for_winner = 0.2;
 
 Estimate estimate_of(const std::vector<double>& samples) {
   return trimmed_mean(samples).value_or(Estimate{samples.at(0), 0, samples.size()});
@@ -87,7 +90,29 @@ Stopwatch::Course& Stopwatch::course(std::size_t workload) {
 }
 
 bool Stopwatch::keeps_original(const Course& course) const {
-  return device_.observes() || (course.original.size() >= 3 && course.original[0] > slow_run / 10);
+  const double longest = times_winner_ ? longest_repeated_for_winner : longest_repeated;
+  return device_.observes() || (course.original.size() >= 3 && course.original[0] > longest);
+}
+
+// In whole words of 4 bytes, which is less than memory is ever written in.
+double Stopwatch::changed_bytes(std::size_t workload) {
+  constexpr std::size_t word = sizeof(std::uint32_t);
+  Course& known = course(workload);
+  if (!known.changed_bytes) {
+    std::size_t bytes = 0;
+    for (std::size_t i = 0; i < known.arena->workload().allocations.size(); ++i) {
+      if (!cases_.all()[workload].reference->is_output(i)) {
+        continue;
+      }
+      const Bytes before = known.arena->initial(i);
+      const Bytes after = known.arena->expected(i);
+      for (std::size_t at = 0; at + word <= before.size(); at += word) {
+        bytes += load<std::uint32_t>(&before[at]) != load<std::uint32_t>(&after[at]) ? word : 0;
+      }
+    }
+    known.changed_bytes = static_cast<double>(bytes);
+  }
+  return *known.changed_bytes;
 }
 
 bool Stopwatch::sample_variant(Heat& heat, Result& result) {
@@ -165,8 +190,10 @@ Timing Stopwatch::timing_of(std::span<const Heat> heats) const {
 }
 
 Stopwatch::Result Stopwatch::compare(std::span<const Plan* const> plans,
-                                     std::span<const Module* const> modules, double rival, bool patient) {
+                                     std::span<const Module* const> modules, double rival, bool patient,
+                                     bool winner) {
   const auto turn = device_.take_turn();
+  times_winner_ = winner;
   std::vector<Heat> heats;
   for (std::size_t i = 0; i < plans.size(); ++i) {
     if (job_.mep.workloads[i].launches > 0) {
@@ -186,6 +213,9 @@ Stopwatch::Result Stopwatch::compare(std::span<const Plan* const> plans,
       heat.variant.clear();
     }
   }
+  const bool all_fresh =
+      std::ranges::all_of(heats, [](const Heat& heat) { return heat.course->original.empty(); });
+  const int fewest_rounds = winner && all_fresh ? least_rounds : 3;
   const auto began = std::chrono::steady_clock::now();
   for (int round = 1; round <= most_rounds; ++round) {
     for (Heat& heat : heats) {
@@ -201,7 +231,8 @@ Stopwatch::Result Stopwatch::compare(std::span<const Plan* const> plans,
     const bool settled =
         timing.high < timing.low * (patient ? 1.01 : 1.02) && round >= (patient ? 4 : 2) * least_rounds;
     const bool beaten = round >= least_rounds && timing.high < 0.95 * rival;
-    if (device_.observes() || settled || beaten || (round >= 3 && spent > (patient ? 0.25 : 0.05))) {
+    if (device_.observes() || settled || beaten ||
+        (round >= fewest_rounds && spent > (patient ? 0.25 : 0.05))) {
       break;
     }
   }

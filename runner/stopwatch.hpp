@@ -24,9 +24,15 @@ class Stopwatch {
   };
 
   // `plans` and `modules` go by workload; where a plan is null, the original runs in the variant's place.
+  // For a `winner`, even a slow original is timed afresh between the variant's runs.
   Result compare(std::span<const Plan* const> plans, std::span<const Module* const> modules, double rival,
-                 bool patient);
+                 bool patient, bool winner = false);
   Result time_original();
+
+  // Of a workload that stands for launches: its memory at full size, and how much of that the original
+  // changes.
+  Arena& arena(std::size_t workload) { return *course(workload).arena; }
+  double changed_bytes(std::size_t workload);
 
  private:
   // What L2 holds when a timed run starts: what the last run left, nothing, or all buffers freshly written.
@@ -39,6 +45,7 @@ class Stopwatch {
     double time_limit = 0;
     std::vector<double> original;
     std::optional<Counts> counts;
+    std::optional<double> changed_bytes;
   };
   struct Heat {
     Course* course = nullptr;
@@ -64,6 +71,7 @@ class Stopwatch {
   Snapshots& snapshots_;
   Cases& cases_;
   std::map<std::size_t, Course> courses_;
+  bool times_winner_ = false;
 };
 
 }  // namespace kernhone

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <mutex>
 #include <utility>
 
 #include "support/error.hpp"
@@ -14,6 +15,17 @@ namespace {
 // Between runs a worker may be waiting for its turn on the GPU, behind a whole run of an application.
 constexpr double idle_time_limit = 24 * 3600;
 constexpr int start_attempts = 8;
+
+// A job starts many workers, and all lack the same.
+void warn_once(const std::vector<std::string>& unprotected) {
+  static std::once_flag warned;
+  if (!unprotected.empty()) {
+    std::call_once(warned, [&] {
+      fmt::print(stderr, "warning: variants run without the whole sandbox\n{}\n",
+                 indent(join(unprotected, "\n"), "  "));
+    });
+  }
+}
 
 }  // namespace
 
@@ -119,6 +131,8 @@ Json Worker::ask(const Question& question) {
 Baseline Worker::baseline(bool timed) { return ask({.kind = Question::Kind::baseline, .timed = timed}); }
 
 Trial Worker::judge(const Question& question) {
+  start();
+  warn_once(unprotected_);
   try {
     Trial trial = ask(question);
     // A wild store may also have reached the reference copies.

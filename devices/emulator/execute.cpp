@@ -66,7 +66,8 @@ void collect_touched(Areas& areas, std::vector<Execution::Touched>& touched) {
     if (i < touched.size()) {
       area.read.add(touched[i].read);
       area.written.add(touched[i].written);
-      touched[i] = {area.read.span(), area.written.span()};
+      touched[i].read = area.read.span();
+      touched[i].written = area.written.span();
     }
     area.read = area.written = {};
   }
@@ -82,6 +83,14 @@ double estimate_launch(Machine& machine, const Launch& launch, const Gpu& gpu, E
     estimate.add(sample.blocks, occupancy, machine.areas().all());
   }
   return sample.accesses;
+}
+
+void add_extents(const Sample& sample, Execution& execution) {
+  execution.accesses += sample.accesses;
+  execution.erratic = execution.erratic || sample.erratic;
+  for (std::size_t i = 0; i < std::min(execution.touched.size(), sample.traffic.size()); ++i) {
+    execution.touched[i].traffic += sample.traffic[i];
+  }
 }
 
 }  // namespace
@@ -101,7 +110,7 @@ Execution execute(std::span<const Launch> launches, const RunOptions& options, c
     }
   }
   Areas areas(options.buffers, images);
-  Machine machine(threads, areas, options.purpose, execution);
+  Machine machine(threads, areas, options, execution);
   Estimate estimate(gpu, areas.all().size(), options.cold);
   for (auto launch = launches.begin(); launch != launches.end() && machine.ok(); ++launch) {
     machine.start(image_of(*launch), *launch);
@@ -110,7 +119,7 @@ Execution execute(std::span<const Launch> launches, const RunOptions& options, c
       execution.seconds = estimate.seconds();
       execution.counts = estimate.counts();
     } else if (options.purpose == Purpose::extents) {
-      execution.accesses += sample_launch(machine, nullptr).accesses;
+      add_extents(sample_launch(machine, nullptr), execution);
     } else {
       for (std::uint64_t block = 0; block < launch->geometry.grid.volume() && machine.ok(); ++block) {
         machine.run(block);
@@ -119,6 +128,7 @@ Execution execute(std::span<const Launch> launches, const RunOptions& options, c
     machine.finish();
     collect_touched(areas, execution.touched);
   }
+  machine.footprints().report(execution.touched);
   std::fflush(stdout);
   return execution;
 }

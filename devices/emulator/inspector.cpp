@@ -226,7 +226,7 @@ void Inspector::report(const Race& race, Seen seen) {
       within ? "no barrier between them" : "nothing to order the two blocks",
       seen == Seen::same_value ? "; all racing writes store the same value" : "");
   record(findings_, {within ? Finding::Kind::race_in_block : Finding::Kind::race_between_blocks, message,
-                     race.area->name});
+                     race.area->name, seen == Seen::same_value});
 }
 
 Inspector::Seen& Inspector::seen_for(const Race& race) {

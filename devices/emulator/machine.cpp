@@ -20,9 +20,13 @@ constexpr Span nowhere;
 
 }  // namespace
 
-Machine::Machine(Threads& threads, Areas& areas, Purpose purpose, Execution& execution)
-    : threads_(threads), areas_(areas), purpose_(purpose), execution_(execution) {
-  if (purpose == Purpose::inspect) {
+Machine::Machine(Threads& threads, Areas& areas, const RunOptions& options, Execution& execution)
+    : threads_(threads),
+      areas_(areas),
+      purpose_(options.purpose),
+      execution_(execution),
+      footprints_(areas, options) {
+  if (purpose_ == Purpose::inspect) {
     inspector_ = std::make_unique<Inspector>(areas, scene_, execution.findings);
   }
 }
@@ -183,6 +187,7 @@ void Machine::note(std::uint32_t point, Address address, std::size_t size) {
   latest_ = point;
   if (mode == Mode::inspect && site.area->space <= Space::shared) {
     inspector_->access(*site.area, point, address, size);
+    footprints_.add(*site.area, points_[point], address, size);
   } else if (mode == Mode::sample) {
     trace_.add(point, address, size);
   }
@@ -241,7 +246,7 @@ void Machine::enter(std::uint32_t point, bool skipped) {
     threads_.stop();
   }
   if (trace_.thread_is_over_budget()) {
-    partial_ = true;
+    partial_ = cut_off_ = true;
     threads_.end_thread();
   }
 }

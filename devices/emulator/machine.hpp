@@ -5,6 +5,7 @@
 
 #include "devices/emulator/areas.hpp"
 #include "devices/emulator/findings.hpp"
+#include "devices/emulator/footprints.hpp"
 #include "devices/emulator/inspector.hpp"
 #include "devices/emulator/threads.hpp"
 #include "devices/emulator/trace.hpp"
@@ -14,7 +15,7 @@ namespace kernhone::emulator {
 // Runs the blocks of one Device::run, and answers the kernels' hooks. It reports into the Execution.
 class Machine final : Threads::Host {
  public:
-  Machine(Threads& threads, Areas& areas, RunOptions::Purpose purpose, Execution& execution);
+  Machine(Threads& threads, Areas& areas, const RunOptions& options, Execution& execution);
 
   // The launch must be valid, and outlive its blocks.
   void start(const Image& image, const Launch& launch);
@@ -29,6 +30,10 @@ class Machine final : Threads::Host {
   const Scene& scene() const { return scene_; }
   const Trace& trace() const { return trace_; }
   Areas& areas() { return areas_; }
+  // Empty unless it inspects.
+  const Footprints& footprints() const { return footprints_; }
+  // Whether a sample has ended a thread before its time.
+  bool cut_off() const { return cut_off_; }
 
  private:
   enum class Mode { plain, inspect, sample };
@@ -103,10 +108,12 @@ class Machine final : Threads::Host {
   std::uint32_t strong_accesses_ = 0;
   std::size_t printed_ = 0;
   std::unique_ptr<Inspector> inspector_;
+  Footprints footprints_;
   Trace trace_;
   int launches_ = 0;
   // Whether memory may be wrong because threads were left out.
   bool partial_ = false;
+  bool cut_off_ = false;
 };
 
 }  // namespace kernhone::emulator

@@ -60,6 +60,25 @@ double accesses_in(const Trace& trace) {
   return accesses;
 }
 
+// For each Area, the bytes that the block which was just sampled writes.
+std::vector<double> traffic_of_block(Machine& machine, double scale, bool& erratic) {
+  Areas& areas = machine.areas();
+  std::vector<double> traffic(areas.all().size());
+  for (const std::vector<Event>& events : machine.trace().threads()) {
+    for (const Event& event : events) {
+      const Point& point = machine.scene().point(event.point);
+      const bool is_atomic = point.kind == Point::Kind::atomic;
+      const Area* area =
+          is_atomic || point.kind == Point::Kind::store ? areas.find(event.address, event.size) : nullptr;
+      if (area != nullptr && area->space == Space::global) {
+        traffic[areas.index_of(*area)] += scale * event.weight * event.size;
+        erratic = erratic || point.gathers || (is_atomic && point.waits);
+      }
+    }
+  }
+  return traffic;
+}
+
 }  // namespace
 
 Sample sample_launch(Machine& machine, Counter* counter) {
@@ -68,8 +87,9 @@ Sample sample_launch(Machine& machine, Counter* counter) {
   const bool for_extents = counter == nullptr;
   const std::size_t least = for_extents ? 8 + least_blocks : least_blocks;
   const Effort* effort = std::begin(efforts);
-  Sample sample;
+  Sample sample{.traffic = std::vector<double>(machine.areas().all().size())};
   std::vector<double> accesses;
+  std::vector<std::vector<double>> traffic;
   std::size_t events = 0;
   for (const std::uint64_t block : blocks_to_try(geometry.grid, for_extents)) {
     if (events > launch_events && accesses.size() >= least) {
@@ -86,6 +106,8 @@ Sample sample_launch(Machine& machine, Counter* counter) {
     accesses.push_back(accesses_in(machine.trace()) * scale);
     if (counter != nullptr) {
       sample.blocks.push_back({.cost = counter->count(machine.trace().threads()), .warps = scale});
+    } else {
+      traffic.push_back(traffic_of_block(machine, scale, sample.erratic));
     }
   }
   // The first and the last block are often unlike the rest, so they stand only for themselves.
@@ -96,7 +118,11 @@ Sample sample_launch(Machine& machine, Counter* counter) {
     if (counter != nullptr) {
       sample.blocks[i].blocks = blocks;
     }
+    for (std::size_t area = 0; for_extents && area < sample.traffic.size(); ++area) {
+      sample.traffic[area] += traffic[i][area] * blocks;
+    }
   }
+  sample.erratic = sample.erratic || machine.cut_off();
   return sample;
 }
 

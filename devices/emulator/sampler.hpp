@@ -12,6 +12,9 @@ struct Sample {
   std::vector<SampledBlock> blocks;
   // What running every thread would take.
   double accesses = 0;
+  // Without a Counter: Touched::traffic for each Area, and Execution::erratic.
+  std::vector<double> traffic;
+  bool erratic = false;
 };
 
 // Runs as much of the launch that the machine has started as a fixed budget allows. With a Counter it is

@@ -112,6 +112,19 @@ TEST(EmulatorRaces, WithinABlock) {
   EXPECT_THAT(found("out[0] = t / 60;"), AllOf(HasSubstr("thread (60,0,0)"), Not(HasSubstr("same value"))));
 }
 
+TEST(EmulatorFootprints, TellStoresFromAtomicsByteByByte) {
+  Bench bench(kernel_around(
+      "if (t < 2) ((char*)out)[63 + t] = 1; if (t == 2) atomicAdd(out + 20, 0); out[64 + 2 * t] = t;"));
+  const Address out = bench.buffer("out", std::vector<int>(128));
+  const Execution::Touched touched = bench.run(Purpose::inspect, {{1}, {3}}, out).touched.at(0);
+  const auto at = [&](std::size_t offset, std::size_t size) {
+    return testing::FieldsAre(out + offset, size);
+  };
+  EXPECT_THAT(touched.stored, ElementsAre(at(63, 2), at(256, 4), at(264, 4), at(272, 4)));
+  EXPECT_THAT(touched.updated, ElementsAre(at(80, 4)));
+  EXPECT_FALSE(touched.scatters);
+}
+
 TEST(EmulatorRaces, LockStepOrdersNothingButWarpOperationsDo) {
   const auto with = [](const std::string& between) {
     return found("__shared__ volatile int s[64]; s[t] = t; " + between + "; out[t] = s[t ^ 1];");
