@@ -9,6 +9,8 @@ namespace {
 
 // Twice the estimate for an empty launch.
 constexpr double least_seconds = 2.4e-6;
+// A short launch with more threads is a real problem, and a gain at another size would be none for it.
+constexpr double token_threads = 1024;
 // A size that is chosen here need not come near the limits. This one is still well beyond any L2.
 constexpr Limits when_shrunk{.data = std::size_t{256} << 20, .seconds = 1};
 constexpr Limits when_enlarged{.data = std::size_t{64} << 20, .seconds = 1};
@@ -65,7 +67,7 @@ bool grew_in_step(const Completion& small, const Completion& large, double facto
 }  // namespace
 
 bool is_too_short(const Workload& workload) {
-  return workload.seconds > 0 && workload.seconds < least_seconds;
+  return workload.seconds > 0 && workload.seconds < least_seconds && threads_of(workload) <= token_threads;
 }
 
 Fitted Fitter::fit(const LaunchSketch& sketch) const {
@@ -104,7 +106,7 @@ Fitted Fitter::enlarge(const LaunchSketch& sketch, const Completion& own) const 
                                    : Completion{.obstacle = "a larger size does not fit its argument"};
     if (!made.workload || !grew_in_step(own, made, factor)) {
       fitted.reason = made.workload ? "its buffers do not grow with its arguments" : made.obstacle;
-    } else if (!is_too_short(*made.workload)) {
+    } else if (made.workload->seconds >= least_seconds) {
       return {made, changed_numbers(sketch, *larger)};
     }
   }

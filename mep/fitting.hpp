@@ -31,7 +31,7 @@ struct Fitter {
   Fitted enlarge(const LaunchSketch& sketch, const Completion& own) const;
 };
 
-// Whether its time is mostly that of starting it.
+// Whether it has so few threads and so little work that its time is that of starting it.
 bool is_too_short(const Workload& workload);
 
 }  // namespace kernhone

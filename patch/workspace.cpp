@@ -82,7 +82,14 @@ Mailbox Workspace::fresh_mailbox() {
   const fs::path here = folder_ / "mailbox";
   fs::remove_all(here);
   fs::create_directories(here);
-  return {here, mounts_allowed() ? outside_.path() : here};
+  if (mounts_allowed()) {
+    return {here, outside_.path()};
+  }
+  // LD_PRELOAD cannot hold a path with a space in it.
+  const fs::path there = outside_.path() / "mailbox";
+  fs::remove(there);
+  fs::create_symlink(fs::absolute(here), there);
+  return {here, there};
 }
 
 Finished Workspace::run_at(const fs::path& copy, Command command) {
