@@ -63,7 +63,8 @@ int show(const Trial& trial, const Arguments& arguments, Runner& runner) {
     throw Waiting(
         fmt::format("{}: {}\n  check it on a machine with a GPU", arguments.variant, trim(trial.detail)));
   }
-  const Evidence& evidence = trial.evidence;
+  Evidence evidence = trial.evidence;
+  std::ranges::copy(read_gaps(arguments.mep), std::back_inserter(evidence.checks_missing));
   const std::string_view verdict = verdict_name(verdict_of(trial));
   const std::string reason = reason_of(trial, arguments, runner.device());
   if (arguments.json) {

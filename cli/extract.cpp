@@ -48,7 +48,7 @@ int extract_command(const Arguments& arguments) {
   run.choose_device();
   discover(run);
   const KernelState& kernel = only_kernel(run.state, join(settings.kernels, ", "));
-  write_mep(folder, read_mep(run.mep_folder(kernel.id)));
+  write_mep(folder, read_mep(run.mep_folder(kernel.id)), read_gaps(run.mep_folder(kernel.id)));
 
   Runner runner(read_mep(folder), run.runner_options(kernel.id));
   const Baseline& baseline = runner.baseline();
