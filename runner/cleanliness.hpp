@@ -19,12 +19,6 @@ void tell_findings(std::span<const Finding> excused, Evidence& evidence);
 std::optional<std::string> stray_access(const Case& each, const Kernel& kernel, const Plan& plan,
                                         const Execution& run);
 
-// A `__restrict__` that the original lacks, and that the case's arguments make untrue. It may run the
-// launches again, on the case's arena.
-std::optional<std::string> false_restriction(Device& device, const Case& each, const Kernel& kernel,
-                                             const Variant& variant, const Plan::Ready& ready,
-                                             const Restrictions& restrictions);
-
 // A sentence for each output whose overlap with other buffers no guard rules out.
 std::vector<std::string> overlap_assumptions(const Case& each, const Plan& plan);
 

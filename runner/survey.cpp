@@ -90,7 +90,8 @@ void Surveyed::trim(Workload& smaller, const Survey& extents) const {
     if (fits[i] && fitted.allocations[i].size >= needed && !has_fixed_capacity(kernel_, workload_)) {
       allocation = fitted.allocations[i];
     } else if (allocation.global < 0) {
-      set_size(types, allocation, std::min(allocation.size, (needed + trim_margin) / 256 * 256));
+      // Where the last blocks are idle, the last busy one lies somewhere beyond those that were sampled.
+      set_size(types, allocation, std::min(allocation.size, (needed + needed / 4 + trim_margin) / 256 * 256));
     }
   }
 }

@@ -52,6 +52,8 @@ Config config_of(int threads, int part, int spare = 0, int room = 0) {
 
 Mep scale_mep(const TempFolder& folder) {
   write_file(folder.path() / "scale.cu", scale);
+  // A size that the user gives is not enlarged, so there is one workload.
+  write_file(folder.path() / "kernhone.toml", "[kernel.scale.workload]\nn = 1024\n");
   const Finished extracted = run({.words = {kernhone_program(), "extract", "scale.cu", "-k", "scale", "-o",
                                             "mep", "--device", "emulator"},
                                   .folder = folder.path()});
