@@ -15,6 +15,9 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+# conda-forge's libraries need the C++ runtime that comes with them, which is newer than the compiler's own.
+add_link_options(LINKER:--allow-shlib-undefined)
+
 include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)
 

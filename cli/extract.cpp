@@ -47,7 +47,8 @@ int extract_command(const Arguments& arguments) {
   Run run(scratch.path(), show_progress);
   run.choose_device();
   discover(run);
-  const KernelState& kernel = only_kernel(run.state, join(settings.kernels, ", "));
+  const std::string selector = join(settings.kernels, ", ");
+  const KernelState& kernel = only_kernel(run.state, selector);
   write_mep(folder, read_mep(run.mep_folder(kernel.id)), read_gaps(run.mep_folder(kernel.id)));
 
   Runner runner(read_mep(folder), run.runner_options(kernel.id));

@@ -154,8 +154,8 @@ bool Cases::begin(const Case& each, std::string_view what) {
 
 void Cases::make_room(const Case& each) {
   std::size_t used = 0;
-  for (auto other = cases_.rbegin(); other != cases_.rend(); ++other) {
-    used += other->arena ? other->arena->footprint() : 0;
+  for (const Case& other : cases_) {
+    used += other.arena ? other.arena->footprint() : 0;
   }
   // The real cases stay, since they are timed.
   for (auto other = cases_.rbegin(); !other->is_real() && used > device_.info().memory / 4; ++other) {
