@@ -1,10 +1,14 @@
 # The program finds lib/kernhone from its own place, so an installation can be moved as a whole.
 install(TARGETS kernhone RUNTIME_DEPENDENCY_SET shared_libraries RUNTIME DESTINATION bin)
 
-# These are assumed of the system. Every other shared library travels with the program.
-install(RUNTIME_DEPENDENCY_SET shared_libraries
-        DESTINATION ${KERNHONE_RESOURCES}
-        PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|curl|sqlite3|z|zstd)\\.so")
+# These are assumed of the system. Every other shared library travels with the program, unless it was built in a
+# conda environment, which keeps supplying them.
+cmake_path(GET CMAKE_CXX_COMPILER PARENT_PATH compiler_folder)
+if(NOT IS_DIRECTORY ${compiler_folder}/../conda-meta)
+  install(RUNTIME_DEPENDENCY_SET shared_libraries
+          DESTINATION ${KERNHONE_RESOURCES}
+          PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|curl|sqlite3|z|zstd)\\.so")
+endif()
 
 install(FILES README.md DESTINATION share/doc/kernhone OPTIONAL)
 install(DIRECTORY docs DESTINATION share/doc/kernhone)
