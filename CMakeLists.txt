@@ -27,6 +27,12 @@ foreach(folder support kernel llm extractor capture devices rewrites repair tune
   add_subdirectory(${folder})
 endforeach()
 
+# No job waits for these, and optimising them fully is much of the build's time.
+foreach(folder kernel llm extractor capture repair patterns record report mep patch agent)
+  target_compile_options(kernhone_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+target_compile_options(kernhone PRIVATE $<$<CONFIG:Release>:-O1>)
+
 if(KERNHONE_TESTS)
   enable_testing()
   add_subdirectory(tests)
