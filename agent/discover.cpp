@@ -76,15 +76,22 @@ std::vector<KernelState> discover_by_running(Run& run) {
   const Profile& profile = run.workspace.base_profile().profile;
   run.progress(fmt::format("{} ran for {}", count_text(profile.entries.size(), "kernel"),
                            duration_text(profile.seconds())));
-  const std::vector<Kernel> kernels = hot_kernels(run, profile);
+  const std::vector<Kernel> kernels = without_overlaps(hot_kernels(run, profile));
   std::vector<KernelState> states;
   std::vector<Target> targets;
   std::map<const Kernel*, double> shares;
   for (std::size_t i = 0; i < profile.entries.size(); ++i) {
     const double share = profile.entries[i].seconds / profile.seconds();
     const std::vector<Target> found = targets_of(profile, i, kernels);
+    // A generic kernel's name brings in all its lambdas, and each would cost snapshots and a search.
+    if (!found.empty() && !found[0].kernel->functor.empty() && !is_hot(profile, i) &&
+        run.settings.kernels.empty() && !shares.contains(found[0].kernel)) {
+      continue;
+    }
     if (found.size() == 1) {
-      targets.push_back(found[0]);
+      if (found[0].kernel->obstacle.empty()) {
+        targets.push_back(found[0]);
+      }
       shares[found[0].kernel] += share;
     } else if (share >= hot_share && (run.settings.kernels.empty() || !found.empty())) {
       const std::string name = base_name(profile.entries[i].signature);
@@ -102,7 +109,8 @@ std::vector<KernelState> discover_by_running(Run& run) {
     if (!shares.contains(&kernel) && run.settings.kernels.empty()) {
       continue;
     }
-    const Captured captured = shares.contains(&kernel)
+    const Captured captured = !kernel.obstacle.empty() ? Captured{.failure = kernel.obstacle}
+                              : shares.contains(&kernel)
                                   ? read_launches(folder, targets, kernel)
                                   : Captured{.failure = "the application does not launch it"};
     KernelState& state = states.emplace_back(state_of(kernel));

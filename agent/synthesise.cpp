@@ -28,6 +28,10 @@ struct Draft {
 };
 
 void make_workloads(const Run& run, Draft& draft, const Hints& hints, const fs::path& snapshots) {
+  if (!draft.kernel->obstacle.empty()) {
+    draft.synthesis = {.obstacle = draft.kernel->obstacle};
+    return;
+  }
   draft.synthesis = draft.kernel->instances.empty()
                         ? Synthesis{.obstacle = "it is a template that the sources never instantiate"}
                         : synthesise(*draft.kernel, hints, snapshots,
@@ -89,14 +93,15 @@ void write_draft(const Run& run, Kernel kernel, const Synthesis& synthesis, cons
 }  // namespace
 
 std::vector<KernelState> discover_from_source(Run& run) {
-  const std::vector<Kernel> kernels = select_kernels(find_kernels(run), run.settings.kernels);
+  const std::vector<Kernel> kernels =
+      without_overlaps(select_kernels(find_kernels(run), run.settings.kernels));
   run.progress(run.settings.application.empty()
                    ? "synthesising inputs from the source, as no application was named"
                    : "synthesising inputs from the source, as there is no GPU to run the application on");
   const fs::path snapshots = run.workspace.fresh_mailbox().here;
   std::vector<Draft> drafts(kernels.size());
   parallel_for(kernels.size(), [&](std::size_t i) {
-    drafts[i] = {&kernels[i], kernels[i].instances.empty()
+    drafts[i] = {&kernels[i], kernels[i].instances.empty() || !kernels[i].obstacle.empty()
                                   ? Hints()
                                   : hints_in_file(run.root / project_file_name, kernels[i])};
     make_workloads(run, drafts[i], drafts[i].hints, snapshots);

@@ -128,8 +128,12 @@ std::vector<Kernel> select_kernels(const std::vector<Kernel>& kernels,
   for (const std::string& selector : selectors) {
     const auto matches = matcher_of(selector);
     bool found = false;
+    // A generic kernel's name stands for its lambdas and functors, unless it is a Kernel itself.
+    const bool is_id = std::ranges::count(kernels, selector, &Kernel::id) > 0;
     for (std::size_t i = 0; i < kernels.size(); ++i) {
-      if (matches(kernels[i].id) || matches(kernels[i].name) || matches(qualified_name(kernels[i]))) {
+      const bool by_name = kernels[i].functor.empty() || !is_id;
+      if (matches(kernels[i].id) ||
+          (by_name && (matches(kernels[i].name) || matches(qualified_name(kernels[i]))))) {
         chosen[i] = found = true;
       }
     }

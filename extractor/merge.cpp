@@ -49,6 +49,10 @@ void merge_kernel(FoundKernel& kept, FoundKernel other, std::vector<std::string>
 }
 
 bool is_launch_of(const FoundLaunch& launch, const FoundKernel& found) {
+  if (!found.kernel.functor.empty()) {
+    return found.keys.front().starts_with(launch.kernel_key) &&
+           instance_index(found.kernel, launch.signature) >= 0;
+  }
   if (!launch.kernel_key.empty()) {
     return launch.kernel_key == found.keys.front();
   }
@@ -90,10 +94,11 @@ std::string path_safe(std::string text) {
 // From the shortest to one that is always unique.
 std::vector<std::string> possible_ids(const FoundKernel& found) {
   const Kernel& kernel = found.kernel;
-  const std::string scoped = replace_all(qualified_name(kernel), "::", ".");
+  const std::string scoped =
+      found.label.empty() ? replace_all(qualified_name(kernel), "::", ".") : found.scoped_label;
   const fs::path file = kernel.file;
   std::vector<std::string> ids = {
-      kernel.name,
+      found.label.empty() ? kernel.name : found.label,
       scoped,
       scoped + "-" + file.stem().string(),
       scoped + "-" + replace_all(fs::path(file).replace_extension().string(), "/", "-"),
@@ -159,7 +164,9 @@ Extraction merge(const std::vector<Summary>& summaries) {
     add_launches(found, summaries, facts);
     for (std::size_t i = 0; i < found.keys.size(); ++i) {
       const std::set<std::string>& users = reached_by[found.keys[i]];
-      found.kernel.functions[i].shared = users.size() > users.count(found.keys.front());
+      found.kernel.functions[i].shared = std::ranges::any_of(users, [&](const std::string& user) {
+        return user != found.keys.front() && !user.starts_with(found.keys.front() + functor_key_mark);
+      });
     }
     extraction.kernels.push_back(std::move(found.kernel));
   }

@@ -17,7 +17,13 @@ struct FoundKernel {
   Kernel kernel;
   // Of each of its functions, so the first is the kernel's own.
   std::vector<std::string> keys;
+  // For a lambda or a functor, what its id is made from: "step.lambda2", and "ns.Solver.step.lambda2".
+  std::string label;
+  std::string scoped_label;
 };
+
+// The key of a named functor's Kernel is that of its generic kernel, this mark, and more.
+inline constexpr char functor_key_mark = '\n';
 
 struct FoundLaunch {
   std::string name;

@@ -1,6 +1,6 @@
 kernhone_library(kernel
-  SOURCES body.cpp declarations.cpp evaluate.cpp expression.cpp fit.cpp json.cpp kernel.cpp program.cpp range.cpp symbol.cpp tokens.cpp toolkit.cpp
-          trial.cpp type.cpp variant.cpp
+  SOURCES body.cpp call_operator.cpp declarations.cpp evaluate.cpp expression.cpp fit.cpp json.cpp kernel.cpp program.cpp range.cpp
+          symbol.cpp tokens.cpp toolkit.cpp trial.cpp type.cpp variant.cpp
   USES support)
 
 # The cuda device and the recorder both call the driver.

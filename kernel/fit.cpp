@@ -4,6 +4,7 @@
 #include <cctype>
 #include <limits>
 
+#include "kernel/call_operator.hpp"
 #include "kernel/program.hpp"
 #include "kernel/tokens.hpp"
 #include "support/error.hpp"
@@ -12,7 +13,19 @@
 namespace kernhone {
 namespace {
 
-int replaced_function(const Kernel& kernel, const Declaration& declaration) {
+// With no class in front of it, `operator()` is that of the kernel's own functor.
+int replaced_operator(const Kernel& kernel, const OperatorText& text) {
+  const std::string& functor = text.qualifier.empty() ? kernel.functor : text.qualifier;
+  const auto found = std::ranges::find_if(kernel.functions, [&](const Function& function) {
+    return function.call && function.call->functor == functor;
+  });
+  return found == kernel.functions.end() ? -1 : static_cast<int>(found - kernel.functions.begin());
+}
+
+int replaced_function(const Kernel& kernel, const Variant& variant, const Declaration& declaration) {
+  if (const auto text = call_operator_in(declaration.range.in(variant.code))) {
+    return replaced_operator(kernel, *text);
+  }
   int found = -1;
   for (std::size_t i = 0; i < kernel.functions.size(); ++i) {
     const Function& function = kernel.functions[i];
@@ -113,6 +126,29 @@ void check_tunables(const Kernel& kernel, const Variant& variant) {
   }
 }
 
+// The generic kernel and its launch serve other functors too, which the workloads do not cover.
+void check_functor_fit(const Kernel& kernel, const Variant& variant) {
+  std::vector<int> replaced;
+  for (const Declaration& declaration : variant.declarations) {
+    replaced.push_back(replaced_function(kernel, variant, declaration));
+  }
+  std::string fault;
+  if (!variant.plan.empty()) {
+    fault =
+        fmt::format("a launch plan cannot be used, as the launch of `{}` serves any functor", kernel.name);
+  } else if (std::ranges::count(replaced, 0) > 0) {
+    fault = fmt::format("`{}` cannot be changed, as it serves any functor", kernel.name);
+  } else if (std::ranges::all_of(replaced, [](int index) { return index < 0; })) {
+    fault = "it defines neither the functor's `operator()` nor one of its helpers again";
+  }
+  if (!fault.empty()) {
+    throw InputError(
+        fmt::format("variant.cu: {}\n  define `{}::operator()` again, outside its struct, with no `#pragma "
+                    "kernhone launch`",
+                    fault, kernel.functor));
+  }
+}
+
 // The id tells apart kernels of one name.
 std::string stem_of(const Kernel& kernel) {
   std::string stem;
@@ -136,10 +172,13 @@ Placement::Piece piece_of(const Variant& variant, TextRange range, const Placeme
 }  // namespace
 
 void check_fit(const Kernel& kernel, const Variant& variant) {
+  if (!kernel.functor.empty()) {
+    check_functor_fit(kernel, variant);
+  }
   check_directives(kernel, variant);
   check_tunables(kernel, variant);
   const auto replaces = [&](const Declaration& declaration) {
-    return replaced_function(kernel, declaration) >= 0;
+    return replaced_function(kernel, variant, declaration) >= 0;
   };
   if (variant.plan.empty() && std::ranges::none_of(variant.declarations, replaces)) {
     throw InputError(fmt::format(
@@ -186,7 +225,17 @@ Placement place(const Kernel& kernel, const Variant& variant, const Config& conf
   std::size_t done = 0;
   for (const Declaration& declaration : variant.declarations) {
     Placement::Piece piece = piece_of(variant, {done, declaration.range.end}, placement);
-    piece.replaces = replaced_function(kernel, declaration);
+    piece.replaces = replaced_function(kernel, variant, declaration);
+    if (piece.replaces >= 0 && kernel.functions[piece.replaces].call) {
+      const Function& function = kernel.functions[piece.replaces];
+      const std::string text = with_new_body(kernel, function, piece.text);
+      // So that the body's lines keep their numbers.
+      const auto body_line = [](const std::string& of) {
+        return line_at(of, call_operator_in(of).value_or(OperatorText()).body.begin);
+      };
+      piece.line = std::max(1, piece.line + body_line(piece.text) - body_line(text));
+      piece.text = text;
+    }
     if (piece.replaces >= 0 &&
         std::ranges::count(placement.pieces, piece.replaces, &Placement::Piece::replaces) > 0) {
       throw InputError(fmt::format("variant.cu:{}: `{}` is defined twice\n  keep one definition", piece.line,

@@ -16,7 +16,9 @@ KERNHONE_JSON_DEFINE(TemplateArgument, name, text, is_type)
 KERNHONE_JSON_DEFINE(Slot, offset, type)
 KERNHONE_JSON_DEFINE(Global, name, type)
 KERNHONE_JSON_DEFINE(Instance, signature, expression, template_arguments, constants, slots, globals, types)
-KERNHONE_JSON_DEFINE(Function, name, extracted, original, on_host, shared)
+KERNHONE_JSON_DEFINE(CallOperator, functor, preamble, surroundings, parameters, is_lambda, called_on_host,
+                     in_macro, commas_split, capturable)
+KERNHONE_JSON_DEFINE(Function, name, extracted, original, on_host, shared, call)
 KERNHONE_JSON_DEFINE(LaunchSyntax, callee, configuration, arguments)
 KERNHONE_JSON_DEFINE(LaunchFacts::Argument, integer, real, bytes, buffer)
 KERNHONE_JSON_DEFINE(LaunchFacts, grid, block, shared, arguments, repeats)
@@ -24,7 +26,7 @@ KERNHONE_JSON_DEFINE(LaunchSite, range, syntax, obstacle, instance, declaration,
 KERNHONE_JSON_DEFINE(Features, thread_axes, block_axes, atomics, barriers, shared_memory, warp_operations,
                      assembly, reinterprets)
 KERNHONE_JSON_DEFINE(Kernel, id, name, scope, file, line, internal, template_header, parameters, flags,
-                     source, functions, instances, launches, features, body)
+                     source, functions, instances, launches, features, body, functor, obstacle)
 
 KERNHONE_JSON_DEFINE(Dim3, x, y, z)
 KERNHONE_JSON_DEFINE(Geometry, grid, block, shared)

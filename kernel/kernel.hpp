@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "kernel/body.hpp"
@@ -74,6 +75,29 @@ struct Instance {
   Types types;
 };
 
+// The start of the name of a lifted lambda's field that only keeps the closure's layout.
+inline constexpr std::string_view unnamed_field = "kernhone_unused_";
+
+// What else is known of a Function that is the `operator()` of a functor, or of a lambda lifted into one.
+struct CallOperator {
+  // Unqualified.
+  std::string functor;
+  // Where new helpers go: the start of the outermost declaration around it, in Kernel::source
+  std::size_t preamble = 0;
+  // and in the project.
+  SourceRange surroundings;
+  // Between the parentheses in the project. Empty if they cannot be edited.
+  std::optional<SourceRange> parameters;
+  bool is_lambda = false;
+  // Whether host code does call it, where Function::on_host says that it could.
+  bool called_on_host = false;
+  // Whether the body is a macro's argument, and whether a comma would end that argument.
+  bool in_macro = false;
+  bool commas_split = false;
+  // The variables that the body captures by naming them.
+  std::vector<std::string> capturable;
+};
+
 // A function that the extracted source defines, and that a variant may define again.
 struct Function {
   // Unqualified.
@@ -86,6 +110,8 @@ struct Function {
   bool on_host = false;
   // Whether a kernel other than this one reaches it, in the files that were parsed.
   bool shared = false;
+  // If set, `original` is the body alone.
+  std::optional<CallOperator> call;
 };
 
 // The parts of `callee<<<configuration>>>(arguments)`, in the file of the LaunchSite.
@@ -170,6 +196,11 @@ struct Kernel {
   std::vector<LaunchSite> launches;
   Features features;
   Body body;
+  // Set if it is one lambda or functor behind the generic kernel `name`: the type's name in `source`. Then
+  // `file` and `line` are those of its `operator()`, and `body` is empty.
+  std::string functor;
+  // Why it has no source, or "". Its instances then have only their signatures.
+  std::string obstacle;
 };
 
 // With its scope: "ns::step".
@@ -177,5 +208,9 @@ std::string qualified_name(const Kernel& kernel);
 
 // The text of the kernel's own definition.
 std::string_view definition_of(const Kernel& kernel);
+
+// A named functor is both a Kernel and an instance of its generic kernel. This keeps the functors where they
+// are all of those instances, and otherwise the generic kernel.
+std::vector<Kernel> without_overlaps(std::vector<Kernel> kernels);
 
 }  // namespace kernhone

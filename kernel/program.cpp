@@ -48,18 +48,20 @@ std::string variant_part(const Placement::Piece& piece) {
 std::string spliced_source(const Kernel& kernel, const Placement& placement) {
   std::vector<Edit> edits;
   std::string additions = "\n" + placement.constants;
+  std::size_t first = kernel.source.size();
   for (const Placement::Piece& piece : placement.pieces) {
     if (piece.replaces < 0) {
       additions += variant_part(piece);
       continue;
     }
-    const TextRange range = kernel.functions.at(piece.replaces).extracted;
+    const Function& function = kernel.functions.at(piece.replaces);
+    const TextRange range = function.extracted;
+    first = std::min(first, function.call ? function.call->preamble : range.begin);
     edits.push_back({range, fmt::format("{}#line {} \"kernel.cu\"\n", variant_part(piece),
                                         line_at(kernel.source, range.end))});
   }
-  std::ranges::min_element(edits, {}, [](const Edit& edit) {
-    return edit.range.begin;
-  })->text.insert(0, additions);
+  additions += fmt::format("#line {} \"kernel.cu\"\n", line_at(kernel.source, first));
+  edits.insert(edits.begin(), {{first, first}, additions});
   return apply_edits(kernel.source, std::move(edits));
 }
 

@@ -42,7 +42,11 @@ std::string plain_signature(std::string_view symbol) {
       text.erase(at, end + 2 - at);
     }
   }
-  return text;
+  // A lambda's type says which instance it is. In the parameters, compilers abbreviate it in ways that
+  // demangle differently.
+  return contains(text, "{lambda") && without_list(text, '(', ')').ends_with('>')
+             ? std::string(without_list(text, '(', ')'))
+             : text;
 }
 
 std::string base_name(std::string_view signature) {

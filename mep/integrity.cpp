@@ -123,7 +123,10 @@ std::optional<std::string> flaw_of(const Mep& mep) {
   if (kernel.functions.empty() || kernel.instances.empty() || mep.workloads.empty()) {
     return "it lacks a function, an instance or a workload";
   }
-  const auto is_in_source = [&](const Function& function) { return fits(function.extracted, kernel.source); };
+  const auto is_in_source = [&](const Function& function) {
+    return fits(function.extracted, kernel.source) &&
+           (!function.call || function.call->preamble <= function.extracted.begin);
+  };
   if (!std::ranges::all_of(kernel.functions, is_in_source) || !is_sound(kernel.body.root, kernel.body)) {
     return "its description does not fit the source";
   }

@@ -49,7 +49,7 @@ std::string section(std::string_view title, const std::vector<std::string>& item
 }
 
 std::string subject_of(const Winner& winner) {
-  std::string subject = "Speed up " + winner.kernel.name;
+  std::string subject = "Speed up " + (winner.kernel.functor.empty() ? winner.kernel.name : winner.kernel.id);
   const char* separator = ": ";
   for (const std::string& word : words_of(winner.proposal.strategy)) {
     if (subject.size() + word.size() >= subject_width) {
