@@ -1,17 +1,24 @@
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "llm/providers.hpp"
 #include "support/error.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
+namespace {
 
-std::unique_ptr<Model> make_command(const std::string& name, const ModelOptions& options) {
-  const auto answer = [name, options](const Request& request) {
-    Command command = shell_command(name);
+class CommandModel : public Model {
+ public:
+  CommandModel(std::string line, double time_limit) : line_(std::move(line)), time_limit_(time_limit) {}
+
+  Reply answer(const Request& request, const std::stop_token& stop) override {
+    Command command = shell_command(line_);
     command.input = whole_prompt(request);
-    command.time_limit = options.time_limit;
+    command.time_limit = time_limit_;
+    command.stop = stop;
     const Finished finished = run(command);
     const std::string said = last_lines(trim(finished.errors), 5);
     // The shell's statuses for a program that it cannot execute, and cannot find.
@@ -22,14 +29,27 @@ std::unique_ptr<Model> make_command(const std::string& name, const ModelOptions&
                       "stdin and prints its reply",
                       said));
     }
+    Reply reply{.id = request.id};
     if (!finished.ok()) {
-      return Reply{.error = fmt::format("the model's command {}{}{}", finished.ending(),
-                                        said.empty() ? "" : ": ", said)};
+      reply.error =
+          fmt::format("the model's command {}{}{}", finished.ending(), said.empty() ? "" : ": ", said);
+    } else if (trim(finished.output).empty()) {
+      reply.error = "the model's command printed nothing";
+    } else {
+      reply.text = clean_text(finished.output);
     }
-    return trim(finished.output).empty() ? Reply{.error = "the model's command printed nothing"}
-                                         : Reply{.text = clean_text(finished.output)};
-  };
-  return concurrent_model(answer, options.concurrency);
+    return reply;
+  }
+
+ private:
+  std::string line_;
+  double time_limit_;
+};
+
+}  // namespace
+
+std::unique_ptr<Model> make_command(const std::string& name, const ModelOptions& options) {
+  return std::make_unique<CommandModel>(name, options.time_limit);
 }
 
 }  // namespace kernhone

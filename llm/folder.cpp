@@ -8,28 +8,16 @@
 namespace kernhone {
 namespace {
 
-constexpr std::size_t reply_limit = std::size_t{16} << 20;
-
 class FolderModel : public Model {
  public:
   explicit FolderModel(fs::path folder) : folder_(std::move(folder)) {}
 
-  std::vector<Reply> ask(const std::vector<Request>& requests, const OnReply& on_reply) override {
-    // All the prompts are written first, so that one unreadable reply does not hold any back.
-    std::vector<Reply> replies;
-    replies.reserve(requests.size());
-    for (const Request& request : requests) {
-      replies.push_back({.id = request.id, .note = write_prompt(request)});
-    }
-    for (Reply& reply : replies) {
-      const fs::path file = path_of(reply.id, "reply");
-      reply.text = fs::exists(file) ? read_text(file, reply_limit) : "";
-      reply.pending = trim(reply.text).empty();
-      if (!reply.pending && on_reply) {
-        on_reply(reply);
-      }
-    }
-    return replies;
+  Reply answer(const Request& request, const std::stop_token& /*stop*/) override {
+    Reply reply{.id = request.id, .note = write_prompt(request)};
+    const fs::path file = path_of(request.id, "reply");
+    reply.text = fs::exists(file) ? read_text(file, reply_limit) : "";
+    reply.pending = trim(reply.text).empty();
+    return reply;
   }
 
  private:

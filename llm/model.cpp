@@ -2,13 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <atomic>
-#include <mutex>
-#include <utility>
+#include <vector>
 
 #include "llm/providers.hpp"
 #include "support/error.hpp"
-#include "support/parallel.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
@@ -29,46 +26,7 @@ constexpr Provider providers[] = {
     {.prefix = "none"},
 };
 
-class ConcurrentModel : public Model {
- public:
-  ConcurrentModel(std::function<Reply(const Request&)> answer, std::size_t concurrency)
-      : answer_(std::move(answer)), concurrency_(concurrency) {}
-
-  std::vector<Reply> ask(const std::vector<Request>& requests, const OnReply& on_reply) override {
-    std::vector<Reply> replies(requests.size());
-    std::atomic<bool> broken = false;
-    std::mutex telling;
-    const auto answer_one = [&](std::size_t i) {
-      if (broken) {
-        return;
-      }
-      try {
-        replies[i] = answer_(requests[i]);
-        replies[i].id = requests[i].id;
-        if (on_reply) {
-          const std::scoped_lock lock(telling);
-          on_reply(replies[i]);
-        }
-      } catch (...) {
-        broken = true;
-        throw;
-      }
-    };
-    parallel_for(requests.size(), answer_one, concurrency_);
-    return replies;
-  }
-
- private:
-  std::function<Reply(const Request&)> answer_;
-  std::size_t concurrency_;
-};
-
 }  // namespace
-
-std::unique_ptr<Model> concurrent_model(std::function<Reply(const Request&)> answer,
-                                        std::size_t concurrency) {
-  return std::make_unique<ConcurrentModel>(std::move(answer), concurrency);
-}
 
 std::string whole_prompt(const Request& request) {
   return fmt::format("{}{}{}\n", trim(request.system), request.system.empty() ? "" : "\n\n",

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 
@@ -8,8 +7,8 @@
 
 namespace kernhone {
 
-// A Model that calls `answer` on several threads, and starts no more requests once it has thrown.
-std::unique_ptr<Model> concurrent_model(std::function<Reply(const Request&)> answer, std::size_t concurrency);
+// The most bytes of text that any provider passes on. A longer reply has run away, and counts as truncated.
+constexpr std::size_t reply_limit = std::size_t{1} << 20;
 
 // The system text and the prompt, for a model that takes a single text.
 std::string whole_prompt(const Request& request);

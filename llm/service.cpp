@@ -93,7 +93,7 @@ std::string key_of(const Protocol& protocol) {
   return key;
 }
 
-class Service {
+class Service : public Model {
  public:
   Service(const Protocol& protocol, std::string model, ModelOptions options)
       : protocol_(protocol),
@@ -102,7 +102,7 @@ class Service {
         url_(url_of(protocol)),
         key_(key_of(protocol)) {}
 
-  Reply answer(const Request& request) {
+  Reply answer(const Request& request, const std::stop_token& /*stop*/) override {
     std::string complaints;
     for (int count = 1;; ++count) {
       const std::string body = body_of(request, complaints);
@@ -120,6 +120,7 @@ class Service {
               fmt::format("the server read only {} tokens of the prompt\n  start it with a larger context",
                           attempt.reply.input_tokens);
         }
+        attempt.reply.id = request.id;
         return std::move(attempt.reply);
       }
       const double wait = attempt.wait > 0 ? attempt.wait : std::ldexp(options_.retry_seconds, count - 1);
@@ -227,9 +228,7 @@ std::int64_t number_at(const Json& json, const char* pointer) {
 
 std::unique_ptr<Model> make_service(const Protocol& protocol, const std::string& model,
                                     const ModelOptions& options) {
-  const auto service = std::make_shared<Service>(protocol, model, options);
-  return concurrent_model([service](const Request& request) { return service->answer(request); },
-                          options.concurrency);
+  return std::make_unique<Service>(protocol, model, options);
 }
 
 }  // namespace kernhone

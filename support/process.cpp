@@ -70,11 +70,18 @@ bool write_control(const char* path, std::string_view text) {
   _exit(127);
 }
 
+bool is_secret(std::string_view name, std::string_view entry) {
+  if (name == "OPENAI_BASE_URL" || name == "ANTHROPIC_BASE_URL") {
+    return entry.find_first_of("@?") != std::string_view::npos;
+  }
+  return name.ends_with("_API_KEY") || name == "ANTHROPIC_AUTH_TOKEN" || name == "ANTHROPIC_CUSTOM_HEADERS";
+}
+
 std::vector<std::string> environment_of(const Command& command) {
   std::vector<std::string> entries;
   for (char** entry = environ; command.inherit_environment && *entry != nullptr; ++entry) {
     const std::string name(*entry, std::strcspn(*entry, "="));
-    if (!command.environment.contains(name) && !name.ends_with("_API_KEY")) {
+    if (!command.environment.contains(name) && !is_secret(name, *entry)) {
       entries.emplace_back(*entry);
     }
   }
@@ -198,8 +205,12 @@ Finished run(const Command& command) {
     }
     return any;
   };
+  const auto unwanted = [&] {
+    return finished.timed_out || command.stop.stop_requested() ||
+           (command.most_output > 0 && finished.output.size() > command.most_output);
+  };
   // A daemon that the child leaves behind keeps the pipes open, so their end is not waited for.
-  while (!has_ended(child) && !finished.timed_out) {
+  while (!has_ended(child) && !unwanted()) {
     drain(pipes[0].fd < 0 && pipes[1].fd < 0 ? 1 : 20);
     finished.seconds = std::chrono::duration<double>(Clock::now() - began).count();
     finished.timed_out = command.time_limit > 0 && finished.seconds > command.time_limit;

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,7 +22,8 @@ struct Mount {
 struct Command {
   std::vector<std::string> words;
   fs::path folder;
-  // Added to the inherited environment. Variables that end in _API_KEY are never inherited.
+  // Added to the inherited environment. A model service's secrets never are: variables that end in _API_KEY,
+  // ANTHROPIC_AUTH_TOKEN, ANTHROPIC_CUSTOM_HEADERS, and a base URL with a user or a query.
   std::map<std::string, std::string> environment;
   bool inherit_environment = true;
   std::string input;
@@ -29,6 +31,10 @@ struct Command {
   double time_limit = 0;
   // Made in order, in a mount namespace of the child's own.
   std::vector<Mount> mounts;
+  // `run` kills the child's group once this is requested, or once its stdout passes `most_output` bytes (0 is
+  // no limit).
+  std::stop_token stop;
+  std::size_t most_output = 0;
 };
 
 struct Finished {

@@ -14,7 +14,7 @@ using testing::ThrowsMessage;
 const Request request{.id = "k-1", .system = "Rules.", .prompt = "Speed it up."};
 
 Reply ask(const std::string& spec, const fs::path& folder = {}, const Request& asked = request) {
-  return make_model(spec, {.exchange_folder = folder})->ask({asked}, {}).at(0);
+  return make_model(spec, {.exchange_folder = folder})->answer(asked, {});
 }
 
 TEST(Model, NoneIsNull) { EXPECT_EQ(make_model("none", {}), nullptr); }

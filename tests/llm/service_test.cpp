@@ -59,7 +59,7 @@ class Service : public testing::Test {
 
   Reply ask(const std::string& spec, std::vector<std::string> answers,
             const std::string& prompt = "caf\xE9") {
-    return model(spec, std::move(answers))->ask({{.id = "a", .system = "rules", .prompt = prompt}}, {}).at(0);
+    return model(spec, std::move(answers))->answer({.id = "a", .system = "rules", .prompt = prompt}, {});
   }
 
   ModelOptions options{.attempts = 3, .retry_seconds = 0.001};
@@ -139,15 +139,6 @@ TEST_P(EachService, ThrowsForWhatNoRequestCanGetPast) {
   EXPECT_THAT([&] { ask({http(429, R"({"error":{"code":"insufficient_quota"}})")}); },
               ThrowsMessage<Error>(HasSubstr("credit")));
   EXPECT_THAT([&] { ask({}); }, ThrowsMessage<Error>(HasSubstr("start the server")));
-}
-
-TEST_F(Service, TellsEachReplyAndKeepsTheirOrder) {
-  std::vector<std::string> told;
-  const auto replies = model("openai/m", {openai_stream()})
-                           ->ask({{.id = "a"}, {.id = "b"}, {.id = "c"}},
-                                 [&](const Reply& reply) { told.push_back(reply.id); });
-  EXPECT_THAT(told, testing::UnorderedElementsAre("a", "b", "c"));
-  EXPECT_EQ(replies.at(2).id, "c");
 }
 
 TEST_F(Service, NamesTheLimitAsAReasoningModelWantsIt) {
