@@ -29,9 +29,18 @@ Json body(const std::string& model, const Request& request, int max_tokens, std:
   return json;
 }
 
-// Thinking comes in `reasoning` or `reasoning_content`, and is left there.
+// Thinking comes in `reasoning` or `reasoning_content`, or as a part with no `text`, and is left there.
 bool read(const Json& event, Reply& reply) {
-  reply.text += text_at(event, "/choices/0/delta/content") + text_at(event, "/choices/0/message/content");
+  for (const char* content : {"/choices/0/delta/content", "/choices/0/message/content"}) {
+    reply.text += text_at(event, content);
+    for (const Json& part : array_at(event, content)) {
+      reply.text += text_at(part, "/text");
+    }
+  }
+  // The second is where older versions of llama.cpp count them.
+  for (const char* cached : {"/usage/prompt_tokens_details/cached_tokens", "/timings/cache_n"}) {
+    reply.cached_tokens = std::max(reply.cached_tokens, number_at(event, cached));
+  }
   reply.input_tokens = std::max(reply.input_tokens, number_at(event, "/usage/prompt_tokens"));
   reply.output_tokens = std::max(reply.output_tokens, number_at(event, "/usage/completion_tokens"));
   const std::string reason = text_at(event, "/choices/0/finish_reason");
@@ -43,6 +52,7 @@ constexpr Protocol openai = {.url_variable = "OPENAI_BASE_URL",
                              .key_variable = "OPENAI_API_KEY",
                              .url_example = "http://localhost:8080/v1",
                              .path = "/chat/completions",
+                             .list_path = "/models",
                              .headers = headers,
                              .body = body,
                              .read = read};

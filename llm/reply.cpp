@@ -10,6 +10,7 @@ namespace kernhone {
 namespace {
 
 constexpr std::size_t longest_strategy = 100;
+constexpr std::size_t longest_text = 800;
 
 // Text that was copied from a chat's web page has no-break spaces, and a command's output may have colours.
 std::string plain_text(std::string_view reply) {
@@ -82,10 +83,25 @@ std::string without_markup(std::string_view line) {
   return std::string(trim(text.erase(0, text.find_first_not_of("#>-* "))));
 }
 
-bool is_strategy_label(std::string_view line) {
-  const std::string_view label = trim(line.substr(0, line.find(':')));
-  return std::ranges::equal(label, std::string_view("strategy"),
-                            [](unsigned char a, char b) { return std::tolower(a) == b; });
+std::vector<std::string> prose_of(std::string_view reply) {
+  std::vector<std::string> lines = parts_of(reply).prose;
+  std::ranges::transform(lines, lines.begin(), without_markup);
+  std::erase(lines, "");
+  return lines;
+}
+
+// The last such line counts, as reasoning may come first. A label that stands alone names the next line.
+std::optional<std::string> after_label(const std::vector<std::string>& lines, std::string_view label) {
+  for (std::size_t i = lines.size(); i-- > 0;) {
+    const std::size_t colon = std::min(lines[i].find(':'), lines[i].size());
+    if (std::ranges::equal(trim(std::string_view(lines[i]).substr(0, colon)), label,
+                           [](unsigned char a, char b) { return std::tolower(a) == b; })) {
+      return colon + 1 < lines[i].size() ? lines[i].substr(colon + 1)
+             : i + 1 < lines.size()      ? lines[i + 1]
+                                         : "";
+    }
+  }
+  return std::nullopt;
 }
 
 std::string as_clause(std::string_view sentence) {
@@ -109,18 +125,13 @@ std::optional<std::string> last_code_block(std::string_view reply) {
 }
 
 std::string strategy_of(std::string_view reply) {
-  std::vector<std::string> lines = parts_of(reply).prose;
-  std::ranges::transform(lines, lines.begin(), without_markup);
-  std::erase(lines, "");
-  const auto label = std::ranges::find_if(lines, is_strategy_label);
-  if (label == lines.end()) {
-    return lines.empty() ? "" : as_clause(lines.front());
-  }
-  const std::size_t colon = label->find(':');
-  if (colon != std::string::npos && colon + 1 < label->size()) {
-    return as_clause(label->substr(colon + 1));
-  }
-  return label + 1 == lines.end() ? "" : as_clause(label[1]);
+  const std::vector<std::string> lines = prose_of(reply);
+  return lines.empty() ? "" : as_clause(after_label(lines, "strategy").value_or(lines.front()));
+}
+
+std::string labelled_text(std::string_view reply, std::string_view label) {
+  const std::string text(trim(after_label(prose_of(reply), label).value_or("")));
+  return text.size() <= longest_text ? text : text.substr(0, text.rfind(' ', longest_text) + 1) + "...";
 }
 
 }  // namespace kernhone

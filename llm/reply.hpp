@@ -13,4 +13,7 @@ std::optional<std::string> last_code_block(std::string_view reply);
 // else its first sentence, else "".
 std::string strategy_of(std::string_view reply);
 
+// The text of the reply's line "LABEL: text", cut to a few sentences, or "". `label` is in lower case.
+std::string labelled_text(std::string_view reply, std::string_view label);
+
 }  // namespace kernhone

@@ -3,14 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
-#include <bit>
 #include <chrono>
 #include <cmath>
-#include <thread>
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <random>
 
+#include "llm/address.hpp"
+#include "llm/complaint.hpp"
 #include "llm/http.hpp"
-#include "llm/providers.hpp"
+#include "llm/secrets.hpp"
+#include "llm/stream.hpp"
 #include "support/error.hpp"
 #include "support/json.hpp"
 #include "support/text.hpp"
@@ -18,65 +22,38 @@
 namespace kernhone {
 namespace {
 
+using Ending = HttpResponse::Ending;
+using Kind = Complaint::Kind;
+
 constexpr double longest_wait = 300;
-constexpr std::size_t longest_complaint = 500;
+// Each takes minutes, and may be paid for.
+constexpr int most_stalls = 2;
+// Some services refuse a smaller limit.
+constexpr int check_tokens = 16;
 
 struct Attempt {
-  // `refused` means that this request, as it was written, will never be answered.
-  enum class Kind { settled, passing, refused };
-
-  Kind kind = Kind::settled;
   Reply reply;
-  double wait = 0;
+  // Set if the service failed it. The reply's error then says how.
+  std::optional<Kind> fault;
+  HttpResponse response;
 };
 
-Attempt failed(Attempt::Kind kind, std::string error, double wait = 0) {
-  return {.kind = kind, .reply = {.error = std::move(error)}, .wait = wait};
-}
-
-const Json* find_at(const Json& json, const char* pointer) {
-  const Json::json_pointer path(pointer);
-  return json.contains(path) ? &json.at(path) : nullptr;
-}
-
-// The data of each server-sent event. Some servers ignore `stream`, and send one object.
-std::vector<std::string> events_in(std::string_view body) {
-  const std::string text = clean_text(body);
-  if (trim(text).starts_with('{')) {
-    return {text};
-  }
-  std::vector<std::string> events;
-  for (const std::string& line : lines_of(text)) {
-    if (line.starts_with("data:")) {
-      events.emplace_back(trim(std::string_view(line).substr(5)));
-    }
-  }
-  return events;
-}
-
-// Ollama drops what does not fit its context and says nothing. The count then stops at the context's size.
-bool prompt_was_cut(const Request& request, const Reply& reply) {
-  const auto tokens = static_cast<std::size_t>(reply.input_tokens);
-  return reply.input_tokens >= 2000 && std::bit_ceil(tokens) - tokens <= 8 &&
-         request.system.size() + request.prompt.size() > 6 * tokens;
-}
-
-std::string without_credentials(const std::string& url) {
-  const std::size_t host = url.find("//") + 2;
-  const std::size_t at = url.rfind('@', url.find('/', host));
-  return at == std::string::npos ? url : url.substr(0, host) + url.substr(at + 1);
-}
-
-std::string url_of(const Protocol& protocol) {
-  std::string url(trim(environment_value(protocol.url_variable).value_or("")));
-  if (!url.starts_with("http://") && !url.starts_with("https://")) {
+Address address_for(const Protocol& protocol) {
+  const std::string url(trim(environment_value(protocol.url_variable).value_or("")));
+  Address address = address_of(url);
+  if (address.scheme != "http://" && address.scheme != "https://") {
     throw InputError(fmt::format(
         "{} {}\n  set it to the address of the model's server, such as {}", protocol.url_variable,
         url.empty() ? "is not set" : "does not start with http:// or https://", protocol.url_example));
   }
-  url.erase(url.find_last_not_of('/') + 1);
-  const bool version_twice = url.ends_with("/v1") && protocol.path.starts_with("/v1");
-  return url.append(protocol.path.substr(version_twice ? 3 : 0));
+  // Part of a password would be taken for the host, and printed.
+  if (contains(address.path + address.query, "@")) {
+    throw InputError(
+        fmt::format("{} has an @ after a / or a ?\n  in a password, write / as %2F and ? as %3F; "
+                    "after the host, write @ as %40",
+                    protocol.url_variable));
+  }
+  return address;
 }
 
 std::string key_of(const Protocol& protocol) {
@@ -93,138 +70,248 @@ std::string key_of(const Protocol& protocol) {
   return key;
 }
 
+// Requests that failed together should not all come back together.
+double jitter() {
+  std::random_device source;
+  return std::uniform_real_distribution(0.0, 0.5)(source);
+}
+
+void pause(double seconds, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, std::chrono::duration<double>(seconds),
+                                         [] { return false; });
+}
+
+std::vector<std::string> names_in(const HttpResponse& list) {
+  const Json json = Json::parse(list.body, nullptr, false);
+  std::vector<std::string> names;
+  for (const Json& entry : json.is_array() ? json : array_at(json, "/data")) {
+    names.push_back(text_at(entry, "/id"));
+  }
+  std::erase(names, "");
+  return names;
+}
+
 class Service : public Model {
  public:
   Service(const Protocol& protocol, std::string model, ModelOptions options)
       : protocol_(protocol),
         model_(std::move(model)),
         options_(std::move(options)),
-        url_(url_of(protocol)),
+        address_(address_for(protocol)),
         key_(key_of(protocol)) {}
 
-  Reply answer(const Request& request, const std::stop_token& /*stop*/) override {
+  void check() override {
+    if (is_listed()) {
+      // Some services list their models to anybody. A request that asks nothing is refused at no cost, and
+      // for its key first.
+      const Attempt attempt = send(brief_request(protocol_.path, "{}"));
+      if (attempt.response.status == 401) {
+        throw_if_hopeless(attempt);
+      }
+      return;
+    }
+    const Request greeting{.prompt = "Say OK."};
+    const std::string body = body_of(greeting, check_tokens, "");
+    Attempt attempt = send(brief_request(protocol_.path, body));
+    if (attempt.fault == Kind::refused) {
+      if (std::string other = body_of(greeting, check_tokens, attempt.reply.error); other != body) {
+        attempt = send(brief_request(protocol_.path, std::move(other)));
+      }
+    }
+    throw_if_hopeless(attempt);
+  }
+
+  Reply answer(const Request& request, const std::stop_token& stop) override {
+    Reply spent;
     std::string complaints;
-    for (int count = 1;; ++count) {
-      const std::string body = body_of(request, complaints);
-      const bool last = count >= options_.attempts;
-      Attempt attempt = send(body, last);
-      if (attempt.kind == Attempt::Kind::refused) {
-        complaints += attempt.reply.error;
-        if (!last && body_of(request, complaints) != body) {
+    HttpRequest http = long_request(body_of(request, options_.max_reply_tokens, complaints), stop);
+    for (int count = 1, stalls = 0;; ++count) {
+      Attempt attempt = send(http, request.system.size() + request.prompt.size());
+      Reply& reply = attempt.reply;
+      reply.id = request.id;
+      spent.input_tokens = reply.input_tokens += spent.input_tokens;
+      spent.output_tokens = reply.output_tokens += spent.output_tokens;
+      spent.cached_tokens = reply.cached_tokens += spent.cached_tokens;
+      if (attempt.fault && stop.stop_requested()) {
+        return std::move(reply);
+      }
+      throw_if_hopeless(attempt, stop);
+      if (attempt.fault == Kind::passing) {
+        stalls += attempt.response.ending == Ending::stalled ? 1 : 0;
+        if (count >= options_.attempts || stalls >= most_stalls ||
+            attempt.response.retry_after > longest_wait) {
+          throw_outage(attempt, count);
+        }
+        pause(wait_after(attempt.response, count), stop);
+        continue;
+      }
+      // What overflows may be the room for the reply that a protocol reserves when the user sets none.
+      if (attempt.fault == Kind::refused ||
+          (attempt.fault == Kind::overflow && options_.max_reply_tokens == 0)) {
+        complaints += reply.error;
+        std::string other = body_of(request, options_.max_reply_tokens, complaints);
+        if (other != http.body) {
+          http.body = std::move(other);
           continue;
         }
       }
-      if (attempt.kind != Attempt::Kind::passing || last) {
-        if (prompt_was_cut(request, attempt.reply)) {
-          attempt.reply.error =
-              fmt::format("the server read only {} tokens of the prompt\n  start it with a larger context",
-                          attempt.reply.input_tokens);
-        }
-        attempt.reply.id = request.id;
-        return std::move(attempt.reply);
-      }
-      const double wait = attempt.wait > 0 ? attempt.wait : std::ldexp(options_.retry_seconds, count - 1);
-      std::this_thread::sleep_for(std::chrono::duration<double>(std::min(wait, longest_wait)));
+      return std::move(reply);
     }
   }
 
  private:
-  std::string body_of(const Request& request, std::string_view complaints) const {
-    return json_text(protocol_.body(model_, request, options_.max_reply_tokens, complaints));
+  std::string body_of(const Request& request, int max_tokens, std::string_view complaints) const {
+    return json_text(protocol_.body(model_, request, max_tokens, complaints));
   }
 
-  // Services quote a wrong key back.
-  std::string complaint_in(const std::string& body) const {
-    const Json json = Json::parse(body, nullptr, false);
-    std::string said;
-    for (const char* pointer : {"/error/message", "/error", "/message", "/detail"}) {
-      said = said.empty() ? text_at(json, pointer) : said;
-    }
-    return replace_all(trim(said.empty() ? body : said), key_, "[key]").substr(0, longest_complaint);
-  }
-
-  Attempt send(const std::string& body, bool last) {
+  HttpRequest request_to(std::string_view route, std::string body, double limit) const {
     std::vector<std::string> headers = protocol_.headers(key_);
     headers.emplace_back("Content-Type: application/json");
-    const HttpResponse response = http_post(url_, headers, body, options_.time_limit);
-    if (response.ending == HttpResponse::Ending::unreachable) {
-      // A server that has answered before may be restarting.
-      if (!reached_ || last) {
-        throw Error(fmt::format("{}: cannot reach it: {}\n  start the server, or correct {}",
-                                without_credentials(url_), response.failure, protocol_.url_variable));
-      }
-      return failed(Attempt::Kind::passing, response.failure);
-    }
-    reached_ = true;
-    if (response.ending == HttpResponse::Ending::timed_out) {
-      return failed(Attempt::Kind::settled,
-                    "no whole reply came within " + duration_text(options_.time_limit));
-    }
-    if (response.status >= 300) {
-      return judge_status(response);
-    }
-    return read_events(response);
+    // A proxy's loopback address is not ours, and a local model's prompts should not leave the machine.
+    return {.url = address_.url(route),
+            .headers = std::move(headers),
+            .body = std::move(body),
+            .time_limit = limit,
+            .first_byte_limit = limit,
+            .stall_limit = limit,
+            .direct = address_.is_loopback()};
   }
 
-  Attempt judge_status(const HttpResponse& response) const {
-    const long status = response.status;
-    const std::string said = fmt::format("HTTP {}: {}", status, complaint_in(response.body));
-    const std::string what = fmt::format("{}: {}", without_credentials(url_), said);
-    if (status == 402 || contains(response.body, "insufficient_quota")) {
+  HttpRequest brief_request(std::string_view route, std::string body = "") const {
+    return request_to(route, std::move(body), options_.check_limit);
+  }
+
+  HttpRequest long_request(std::string body, const std::stop_token& stop) const {
+    HttpRequest http = request_to(protocol_.path, std::move(body), options_.time_limit);
+    http.stop = stop;
+    http.stall_limit = options_.stall_limit;
+    // A server on a CPU is silent while it answers the requests before this one, and while it reads the
+    // prompt.
+    http.first_byte_limit = address_.is_loopback() ? options_.time_limit : options_.stall_limit;
+    return http;
+  }
+
+  // A refusal proves nothing: a key may be allowed to ask and not to list.
+  bool is_listed() const {
+    const bool by_name = !protocol_.look_up_path.empty();
+    const HttpResponse response =
+        http_send(brief_request(by_name ? std::string(protocol_.look_up_path) + url_encoded(model_)
+                                        : std::string(protocol_.list_path)));
+    if (response.ending == Ending::unreachable && response.status != 407) {
+      throw Error(fmt::format("{}: cannot reach it: {}\n  start the server, or correct {}",
+                              address_.shown(""), response.failure, protocol_.url_variable));
+    }
+    if (response.status != 200) {
+      return false;
+    }
+    // An alias is answered with the name that it stands for.
+    return by_name ? !text_at(Json::parse(response.body, nullptr, false), "/id").empty()
+                   : std::ranges::count(names_in(response), model_) > 0;
+  }
+
+  Attempt send(HttpRequest http, std::size_t prompt_bytes = 0) const {
+    Stream stream(protocol_);
+    http.take = [&](std::string_view bytes) { return stream.take(bytes); };
+    Attempt attempt{.response = http_send(http)};
+    stream.close();
+    const HttpResponse& response = attempt.response;
+    Reply& reply = attempt.reply = stream.reply();
+    reply.cached_tokens = std::min(reply.cached_tokens, reply.input_tokens);
+    reply.text = secrets_.hidden_in_reply(reply.text);
+    const auto fail = [&](Kind kind, const std::string& error) {
+      attempt.fault = kind;
+      reply.error = secrets_.hidden_in_message(error).substr(0, longest_complaint);
+    };
+    if (response.ending == Ending::unreachable) {
+      fail(response.status == 407 ? Kind::wrong_proxy : Kind::passing,
+           "cannot reach it: " + response.failure);
+    } else if (response.status >= 300) {
+      const Complaint complaint = complaint_of(response.status, response.body);
+      fail(complaint.kind,
+           fmt::format("HTTP {}{}{}", response.status, complaint.words.empty() ? "" : ": ", complaint.words));
+    } else if (!stream.error().empty()) {
+      const Complaint complaint = complaint_of(0, stream.error());
+      fail(complaint.kind, "the reply broke off: " + complaint.words);
+    } else if (!stream.ended() &&
+               (response.ending == Ending::stopped || response.ending == Ending::timed_out)) {
+      reply.error = response.failure;
+    } else if (!stream.ended()) {
+      fail(Kind::passing,
+           "the reply broke off: " + (response.failure.empty() ? "it has no end" : response.failure));
+    } else if (stream.prompt_was_cut(prompt_bytes)) {
+      reply.overflowed = true;
+      reply.error =
+          fmt::format("the server read only {} tokens of the prompt\n  start it with a larger context",
+                      reply.input_tokens);
+    } else if (trim(reply.text).empty() && !reply.truncated) {
+      reply.error = "the reply is empty";
+    }
+    reply.overflowed |= attempt.fault == Kind::overflow;
+    return attempt;
+  }
+
+  double wait_after(const HttpResponse& response, int count) const {
+    // Limits on rates are by the minute, so those waits must add up to one.
+    const double back_off = std::ldexp(options_.retry_seconds, response.status == 429 ? count : count - 1);
+    if (response.retry_after > 0) {
+      return response.retry_after + jitter() * std::min(response.retry_after, back_off);
+    }
+    return std::min(back_off * (1 + jitter()), longest_wait);
+  }
+
+  std::string where_and_what(const Attempt& attempt) const {
+    return fmt::format("{}: {}", address_.shown(protocol_.path), attempt.reply.error);
+  }
+
+  [[noreturn]] void throw_outage(const Attempt& attempt, int count) const {
+    const double asked = attempt.response.retry_after;
+    throw Error(fmt::format(
+        "{} ({})\n  {}, then resume the run", where_and_what(attempt),
+        asked > longest_wait ? "it asks for a wait of " + duration_text(asked)
+                             : "after " + count_text(static_cast<std::size_t>(count), "attempt"),
+        attempt.response.ending == Ending::unreachable ? "start the server" : "wait for the service"));
+  }
+
+  void throw_if_hopeless(const Attempt& attempt, const std::stop_token& stop = {}) const {
+    const std::string what = where_and_what(attempt);
+    if (attempt.fault == Kind::no_credit) {
       throw Error(what + "\n  add credit to the account, then resume the run");
     }
-    if (status == 401 || status == 403) {
+    if (attempt.fault == Kind::wrong_key) {
       throw InputError(
           fmt::format("{}\n  set {} to a key that may use '{}'", what, protocol_.key_variable, model_));
     }
-    if (status < 400 || status == 404 || status == 405 || contains(response.body, "model_not_found")) {
-      throw InputError(fmt::format("{}\n  check the model's name, '{}', and that {} is like {}", what, model_,
-                                   protocol_.url_variable, protocol_.url_example));
+    if (attempt.fault == Kind::wrong_proxy) {
+      throw InputError(what + "\n  put the proxy's user and password in http_proxy or https_proxy");
     }
-    const bool passing = status == 408 || status == 409 || status == 429 || status >= 500;
-    return failed(passing ? Attempt::Kind::passing : Attempt::Kind::refused, said, response.retry_after);
+    if (attempt.fault == Kind::wrong_name) {
+      throw InputError(fmt::format("{}\n  {}", what, advice_on_name(stop)));
+    }
   }
 
-  Attempt read_events(const HttpResponse& response) const {
-    Reply reply;
-    bool ended = false;
-    for (const std::string& data : events_in(response.body)) {
-      const Json event = Json::parse(data, nullptr, false);
-      if (const Json* error = find_at(event, "/error"); error != nullptr && !error->is_null()) {
-        return failed(Attempt::Kind::passing, "the reply broke off: " + complaint_in(data));
-      }
-      ended |= data == "[DONE]" || (event.is_object() && protocol_.read(event, reply));
+  std::string advice_on_name(const std::stop_token& stop) const {
+    HttpRequest list = brief_request(protocol_.list_path);
+    list.stop = stop;
+    const std::string nearest = closest(model_, names_in(http_send(list)));
+    if (nearest.empty() || nearest == model_) {
+      return fmt::format("check the model's name, '{}', and that {} is like {}", model_,
+                         protocol_.url_variable, protocol_.url_example);
     }
-    if (!ended) {
-      return failed(
-          Attempt::Kind::passing,
-          "the reply broke off: " + (response.failure.empty() ? "it has no end" : response.failure));
-    }
-    if (trim(reply.text).empty() && !reply.truncated) {
-      reply.error = "the reply is empty";
-    }
-    return {.reply = std::move(reply)};
+    return fmt::format("the service lists no '{}'; the closest is '{}'", model_,
+                       secrets_.hidden_in_reply(nearest));
   }
 
   Protocol protocol_;
   std::string model_;
   ModelOptions options_;
-  std::string url_;
+  Address address_;
   std::string key_;
-  std::atomic<bool> reached_ = false;
+  Secrets secrets_;
 };
 
 }  // namespace
-
-std::string text_at(const Json& json, const char* pointer) {
-  const Json* value = find_at(json, pointer);
-  return value != nullptr && value->is_string() ? value->get<std::string>() : "";
-}
-
-std::int64_t number_at(const Json& json, const char* pointer) {
-  const Json* value = find_at(json, pointer);
-  return value != nullptr && value->is_number_integer() ? value->get<std::int64_t>() : 0;
-}
 
 std::unique_ptr<Model> make_service(const Protocol& protocol, const std::string& model,
                                     const ModelOptions& options) {

@@ -2,36 +2,13 @@
 
 #include <memory>
 #include <string>
-#include <string_view>
-#include <vector>
 
-#include "llm/model.hpp"
-#include "support/json_fwd.hpp"
+#include "llm/protocol.hpp"
 
 namespace kernhone {
 
-// How one kind of model service is spoken to. Retries and errors are the same for all.
-struct Protocol {
-  const char* url_variable;
-  const char* key_variable;
-  // What the URL variable should hold, for a message.
-  std::string_view url_example;
-  // Goes after the variable's URL.
-  std::string_view path;
-  bool needs_key = false;
-  std::vector<std::string> (*headers)(const std::string& key);
-  // `complaints` is what the service has said of this request's earlier forms, or "". If that changes the
-  // body, the new one is sent.
-  Json (*body)(const std::string& model, const Request& request, int max_tokens, std::string_view complaints);
-  // Takes in one event of a stream, or a whole answer. Returns whether the reply ended with it.
-  bool (*read)(const Json& event, Reply& reply);
-};
-
+// A model behind HTTP, at the address and with the key that the protocol's variables give.
 std::unique_ptr<Model> make_service(const Protocol& protocol, const std::string& model,
                                     const ModelOptions& options);
-
-// The value at a JSON pointer, or the empty one where it is missing, null or of another type.
-std::string text_at(const Json& json, const char* pointer);
-std::int64_t number_at(const Json& json, const char* pointer);
 
 }  // namespace kernhone

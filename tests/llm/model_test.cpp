@@ -2,8 +2,13 @@
 
 #include <gmock/gmock.h>
 
+#include <cstdlib>
+#include <future>
+
+#include "llm/providers.hpp"
 #include "llm/reply.hpp"
 #include "support/error.hpp"
+#include "tests/support/refusal.hpp"
 
 namespace kernhone {
 namespace {
@@ -30,6 +35,57 @@ TEST(CommandModel, GetsThePromptOnStdin) { EXPECT_EQ(ask("command:cat").text, "R
 TEST(CommandModel, FailsOneRequestOrTheRun) {
   EXPECT_EQ(ask("command:echo busy >&2; exit 3").error, "the model's command exited with status 3: busy");
   EXPECT_THROW(ask("command:./no-such-program"), InputError);
+}
+
+TEST(CommandModel, IsCheckedWithoutBeingRun) {
+  const TempFolder folder;
+  const std::string mark = (folder.path() / "ran").string();
+  const auto check = [](const std::string& line) {
+    return refusal_of([&] { make_model("command:" + line, {})->check(); });
+  };
+  for (const std::string& line : {"touch " + mark, "A=1 touch " + mark, "cd / && touch " + mark,
+                                  "/bin/sh -c 'touch " + mark + "'", "no-such-program || touch " + mark}) {
+    EXPECT_EQ(check(line), "") << line;
+  }
+  EXPECT_FALSE(fs::exists(mark));
+  EXPECT_THAT(check("no-such-program -p"), explains("no program 'no-such-program'"));
+  EXPECT_THAT(check("./no-such-program"), explains("no program"));
+  EXPECT_THAT(check("cat 'open"), explains("cannot be run"));
+}
+
+TEST(CommandModel, StopsWhenAskedOrAtItsLimits) {
+  const std::stop_source source;
+  auto reply = std::async(std::launch::async, [&] {
+    return make_model("command:sleep 1000", {})->answer(request, source.get_token());
+  });
+  EXPECT_EQ(reply.wait_for(std::chrono::milliseconds(50)), std::future_status::timeout);
+  source.request_stop();
+  EXPECT_EQ(reply.get().error, "it was stopped");
+  EXPECT_THAT(make_model("command:sleep 1000", {.time_limit = 0.05})->answer(request, {}).error,
+              HasSubstr("time limit"));
+  const Reply endless = ask("command:yes");
+  EXPECT_TRUE(endless.truncated);
+  EXPECT_EQ(endless.text.size(), reply_limit);
+}
+
+TEST(CommandModel, PassesOnAnOverflow) {
+  EXPECT_TRUE(ask("command:echo Prompt is too long >&2; exit 1").overflowed);
+}
+
+TEST(CommandModel, NeitherGetsNorRepeatsASecret) {
+  setenv("ANTHROPIC_AUTH_TOKEN", "token-1234", 1);
+  setenv("ANTHROPIC_BASE_URL", "http://me:password@localhost", 1);
+  setenv("OPENAI_BASE_URL", "http://localhost/v1", 1);
+  EXPECT_EQ(ask("command:echo $ANTHROPIC_AUTH_TOKEN,$ANTHROPIC_BASE_URL,$OPENAI_BASE_URL").text,
+            ",,http://localhost/v1\n");
+  EXPECT_EQ(ask("command:echo token-1234").text, "[key]\n");
+  EXPECT_THAT(ask("command:echo token-1234 >&2; exit 1").error, testing::EndsWith(": [key]"));
+}
+
+TEST(FolderModel, RefusesAReplyThatIsTooLong) {
+  const TempFolder folder;
+  write_file(folder.path() / "k-1.reply.md", std::string(reply_limit + 1, 'x'));
+  EXPECT_THAT(refusal_of([&] { ask("folder", folder.path()); }), HasSubstr("the limit is"));
 }
 
 TEST(FolderModel, WaitsForAReplyAndReadsItAsSaved) {
