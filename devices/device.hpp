@@ -12,6 +12,15 @@
 
 namespace kernhone {
 
+// What one kernel takes of a multiprocessor. 0 where the compiler does not say.
+struct Resources {
+  // For each thread.
+  int registers = 0;
+  int spilled_bytes = 0;
+  // For each block, without the launch's dynamic shared memory.
+  std::size_t static_shared = 0;
+};
+
 // A Program, compiled. A failure to compile is a Binary too.
 struct Binary {
   bool ok = false;
@@ -24,6 +33,8 @@ struct Binary {
   std::vector<std::string> globals;
   int registers = 0;
   int spilled_bytes = 0;
+  // For each entry, if the compiler says.
+  std::vector<Resources> resources;
 };
 
 struct Span {
@@ -46,6 +57,7 @@ class Module {
   virtual ~Module() = default;
   // Empty if the compiler dropped the variable as unused.
   virtual Span global(std::size_t index) const = 0;
+  virtual Resources resources(std::size_t /*entry*/) const { return {}; }
 };
 
 struct Launch {
@@ -82,6 +94,30 @@ struct RunOptions {
   bool cold = false;
   // With Purpose::inspect: whether to fill in Touched::loaded.
   bool lists_loads = false;
+  // With Purpose::time: whether to fill in Execution::demand.
+  bool finds_demand = false;
+};
+
+// Floating-point operations of one precision. A multiply-add is one of each, and a division or a maths
+// function counts as one multiplication.
+struct Operations {
+  double additions = 0;
+  double multiplications = 0;
+
+  double all() const { return additions + multiplications; }
+};
+
+// What a launch asks of any GPU, however its work is arranged.
+struct Demand {
+  // Bytes of global memory, in whole sectors and each once: those read before they are written, those
+  // written, and those touched at all.
+  double read = 0;
+  double written = 0;
+  double footprint = 0;
+  Operations singles;
+  Operations doubles;
+  // A loop that may end on its data was taken to run to its bound, so all of this may be far too high.
+  bool overstated = false;
 };
 
 struct Execution {
@@ -97,6 +133,8 @@ struct Execution {
 
   // The rest is filled in only by a device that `observes`.
   std::optional<Counts> counts;
+  // Summed over the launches.
+  std::optional<Demand> demand;
   // For each of RunOptions::buffers, the smallest span that holds all its reads, and all its writes.
   struct Touched {
     Span read;
@@ -142,6 +180,8 @@ class Device {
 
   // In order, on one stream, and waits for them.
   virtual Execution run(std::span<const Launch> launches, const RunOptions& options) = 0;
+  // What a timed run gives for a launch that does nothing, or 0 if it cannot tell.
+  virtual double idle_seconds() { return 0; }
 };
 
 }  // namespace kernhone

@@ -25,6 +25,16 @@ struct DeviceInfo {
   std::size_t memory = 0;
   // Peak bytes a second to device memory.
   double bandwidth = 0;
+  // From here on, 0 means that the device does not say. The highest clock, in cycles a second.
+  double clock = 0;
+  // What one multiprocessor can hold at once.
+  int sm_threads = 0;
+  int sm_blocks = 0;
+  int sm_registers = 0;
+  std::size_t sm_shared = 0;
+  // The multiply-adds that it can start in a cycle, without tensor cores.
+  int single_lanes = 0;
+  int double_lanes = 0;
 
   // What a variant's expressions may ask of it.
   std::map<std::string, std::int64_t> names() const {
@@ -48,6 +58,8 @@ struct Counts {
   double atomics = 0;
   // The mean share of a warp's lanes that are active.
   double active_lanes = 1;
+  // The sectors that the requests would touch if each one's bytes lay side by side.
+  double least_sectors = 0;
 };
 
 // Something wrong that a device saw while it ran a kernel.

@@ -35,9 +35,11 @@ KERNHONE_JSON_DEFINE(Workload, name, synthesised, instance, geometry, arguments,
                      needs_addresses, launches, seconds, just_written)
 
 KERNHONE_JSON_DEFINE(DeviceInfo, backend, name, measured, arch, sms, warp, max_threads, shared, l2, memory,
-                     bandwidth)
+                     bandwidth, clock, sm_threads, sm_blocks, sm_registers, sm_shared, single_lanes,
+                     double_lanes)
+KERNHONE_JSON_DEFINE(Bottleneck, limit, floor_seconds, facts)
 KERNHONE_JSON_DEFINE(Counts, warps, warp_instructions, requests, sectors, shared_requests, bank_conflicts,
-                     atomics, active_lanes)
+                     atomics, active_lanes, least_sectors)
 KERNHONE_JSON_DEFINE(Finding, kind, message, memory, same_value)
 KERNHONE_JSON_DEFINE(Proposal, origin, strategy, text)
 KERNHONE_JSON_DEFINE(Timing, original, variant, low, high, samples)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernel/bottleneck.hpp"
 #include "kernel/kernel.hpp"
 #include "kernel/program.hpp"
 #include "kernel/trial.hpp"
@@ -8,6 +9,7 @@
 
 namespace kernhone {
 
+KERNHONE_JSON_DECLARE(Bottleneck);
 KERNHONE_JSON_DECLARE(CompileCommand);
 KERNHONE_JSON_DECLARE(Counts);
 KERNHONE_JSON_DECLARE(DeviceInfo);

@@ -40,7 +40,7 @@ enum class Depth {
 };
 
 struct Question {
-  enum class Kind { baseline, judge, survey, exercise_variant, exercise_original };
+  enum class Kind { baseline, judge, survey, exercise_variant, exercise_original, observe };
 
   Kind kind = Kind::baseline;
   std::string variant;
@@ -53,6 +53,25 @@ struct Question {
   double rival = 0;
   // For each Instance, with Depth::thorough.
   std::vector<Restrictions> restrictions;
+  // With Kind::observe, where no variant means the original: an index in Mep::workloads.
+  std::size_t workload = 0;
+};
+
+struct ObservedLaunch {
+  Geometry geometry;
+  Resources resources;
+};
+
+// The original or a variant, on one workload at its full size.
+struct Reading {
+  // None if it did not run.
+  std::vector<ObservedLaunch> launches;
+  double seconds = 0;
+  // What the device gives for a launch that does nothing.
+  double idle_seconds = 0;
+  // From a device that observes; the Demand only for the original.
+  std::optional<Counts> counts;
+  std::optional<Demand> demand;
 };
 
 // What is known of the original before any variant is tried.
@@ -93,6 +112,7 @@ KERNHONE_JSON_DECLARE(Binary);
 KERNHONE_JSON_DECLARE(Compilation);
 KERNHONE_JSON_DECLARE(Job);
 KERNHONE_JSON_DECLARE(Originals);
+KERNHONE_JSON_DECLARE(Reading);
 KERNHONE_JSON_DECLARE(Question);
 KERNHONE_JSON_DECLARE(Step);
 KERNHONE_JSON_DECLARE(Survey);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runner/compilers.hpp"
+#include "runner/nsight.hpp"
 #include "runner/worker.hpp"
 
 namespace kernhone {
@@ -50,6 +51,12 @@ class Runner {
   // All of the above, on the default configuration.
   Trial check(const std::string& text);
 
+  // What holds the code back, on the workload that takes the most time. Without a tool, or on code that the
+  // emulator cannot run, they say less. `trial` is one that passed.
+  // A GPU's counters take a process of their own, so the original's are read only when asked for.
+  Bottleneck diagnose_original(bool with_counters = false);
+  Bottleneck diagnose(const Variant& variant, const Trial& trial);
+
  private:
   std::unique_ptr<Worker> make_worker(const std::string& backend, std::vector<std::string> wrapper = {});
   Originals compile_originals(const std::string& backend, const DeviceInfo& device);
@@ -58,6 +65,9 @@ class Runner {
                                   const Variant& variant, const Config& config, Compiler compiler);
   void cross_check(const Variant& variant, Trial& trial);
   void sanitize(const Question& question, Trial& trial);
+  const std::vector<Reading>& original_checkups();
+  std::unique_ptr<Worker> make_emulator();
+  std::optional<Counters> read_counters(Question question, double seconds);
 
   Mep mep_;
   RunnerOptions options_;
@@ -65,6 +75,8 @@ class Runner {
   std::map<std::string, Originals> originals_;
   std::unique_ptr<Worker> worker_;
   std::optional<Baseline> baseline_;
+  // By workload, once a diagnosis has asked.
+  std::vector<Reading> original_checkups_;
   // Of the variant that was measured last: its text, its compiled code, and its trials by their fingerprint.
   struct Measured {
     std::string variant;

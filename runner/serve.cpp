@@ -6,6 +6,7 @@
 #include "kernel/turn.hpp"
 #include "runner/baseline.hpp"
 #include "runner/judge.hpp"
+#include "runner/observe.hpp"
 #include "runner/survey.hpp"
 #include "support/error.hpp"
 #include "support/json.hpp"
@@ -59,6 +60,8 @@ void serve(const Channel& channel) {
       send(channel, "answer",
            Surveyed(device, job.mep.kernel, workload, cases.original(workload), snapshots)
                .survey(workload, true));
+    } else if (question.kind == Question::Kind::observe) {
+      send(channel, "answer", observe({device, job, snapshots, originals, cases, stopwatch}, question));
     } else {
       exercise(device, job, snapshots, cases, question);
       send(channel, "answer", true);

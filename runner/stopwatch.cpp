@@ -239,6 +239,31 @@ Stopwatch::Result Stopwatch::compare(std::span<const Plan* const> plans,
   return result;
 }
 
+double Stopwatch::original_seconds(std::size_t workload) {
+  Course& known = course(workload);
+  // A comparison that failed may have left no samples.
+  if (known.original.empty()) {
+    known.original.push_back(sample_original(known));
+  }
+  return estimate_of(known.original).mean;
+}
+
+std::optional<double> Stopwatch::variant_seconds(std::size_t workload, const Plan& plan,
+                                                 const Module& module) {
+  const auto turn = device_.take_turn();
+  Heat heat{&course(workload), &module};
+  heat.ready = plan.bind(device_, module, *heat.course->arena);
+  restore(heat);
+  Result result;
+  for (int round = 0; round < 2 * least_rounds && (round == 0 || heat.variant[0] < longest_repeated);
+       ++round) {
+    if (!sample_variant(heat, result)) {
+      return std::nullopt;
+    }
+  }
+  return estimate_of(heat.variant).mean;
+}
+
 Stopwatch::Result Stopwatch::time_original() {
   std::vector<Heat> heats;
   for (std::size_t i = 0; i < job_.mep.workloads.size(); ++i) {

@@ -28,6 +28,9 @@ class Stopwatch {
   Result compare(std::span<const Plan* const> plans, std::span<const Module* const> modules, double rival,
                  bool patient, bool winner = false);
   Result time_original();
+  // A rough time on one workload: the original's, or a variant's, which is nothing if a run fails.
+  double original_seconds(std::size_t workload);
+  std::optional<double> variant_seconds(std::size_t workload, const Plan& plan, const Module& module);
 
   // Of a workload that stands for launches: its memory at full size, and how much of that the original
   // changes.

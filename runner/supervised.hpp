@@ -37,6 +37,7 @@ class Supervised : public Device {
   void fill(Address to, std::uint8_t byte, std::size_t size) override { in_turn()->fill(to, byte, size); }
   bool equal(Address a, Address b, std::size_t size) override { return in_turn()->equal(a, b, size); }
   Execution run(std::span<const Launch> launches, const RunOptions& options) override;
+  double idle_seconds() override { return in_turn()->idle_seconds(); }
 
  private:
   std::shared_ptr<Device> in_turn();

@@ -12,8 +12,6 @@
 namespace kernhone {
 namespace {
 
-// Between runs a worker may be waiting for its turn on the GPU, behind a whole run of an application.
-constexpr double idle_time_limit = 24 * 3600;
 constexpr int start_attempts = 8;
 
 // A job starts many workers, and all lack the same.
@@ -46,7 +44,7 @@ Worker::~Worker() = default;
 
 Json Worker::receive() {
   for (Step step;;) {
-    const bool hung = !server_->channel().ready(step.name.empty() ? idle_time_limit : step.time_limit);
+    const bool hung = !server_->channel().ready(step.name.empty() ? silence_limit_ : step.time_limit);
     const std::optional<std::string> bytes = hung ? std::nullopt : server_->channel().receive();
     const Json message = bytes ? Json::from_cbor(*bytes, true, false) : Json();
     if (message.contains("step")) {
@@ -90,7 +88,7 @@ void Worker::start() {
       device_ = answer.at("device").get<DeviceInfo>();
       answer.at("unprotected").get_to(unprotected_);
     } catch (const Lost& lost) {
-      if (attempt == start_attempts) {
+      if (lost.hung || attempt == start_attempts) {
         throw Error(fmt::format("the {} worker {}", job_.backend, trim(lost.ending)));
       }
     }
@@ -153,6 +151,23 @@ Survey Worker::survey() {
     return ask({.kind = Question::Kind::survey});
   } catch (const Lost& lost) {
     return {.failure = lost.hung ? "it does not end" : std::string(trim(lost.ending))};
+  }
+}
+
+Reading Worker::observe(const Question& question) {
+  start();
+  if (!question.variant.empty()) {
+    warn_once(unprotected_);
+  }
+  try {
+    Reading checkup = ask(question);
+    // A fault leaves a GPU's context unusable.
+    if (checkup.launches.empty() && device_->measured) {
+      server_.reset();
+    }
+    return checkup;
+  } catch (const Lost&) {
+    return {};
   }
 }
 

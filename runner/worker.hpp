@@ -27,6 +27,9 @@ class Worker {
   Baseline baseline(bool timed);
   Trial judge(const Question& question);
   Survey survey();
+  Reading observe(const Question& question);
+  // For a wrapper that may hang: the longest that the process may be silent between runs.
+  void limit_silence(double seconds) { silence_limit_ = seconds; }
   // Ends the process, and returns what it and its wrapper printed. Nothing if it did not get to the end.
   std::optional<std::string> exercise(const Question& question);
 
@@ -42,6 +45,8 @@ class Worker {
   std::vector<std::string> wrapper_;
   TempFolder scratch_;
   std::unique_ptr<Server> server_;
+  // Between runs a worker may be waiting for its turn on the GPU, behind a whole run of an application.
+  double silence_limit_ = 24 * 3600;
   bool has_originals_ = false;
   std::optional<DeviceInfo> device_;
   std::vector<std::string> unprotected_;

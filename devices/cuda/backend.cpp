@@ -26,17 +26,34 @@ std::optional<std::string> obstacle() {
   return find_toolkit() ? std::nullopt : std::optional<std::string>(no_toolkit);
 }
 
-// From ptxas's "Used 32 registers" and "8 bytes spill stores".
-void read_resources(Binary& binary) {
-  const std::vector<std::string> words = split(replace_all(binary.log, "\n", " "), ' ');
+// From ptxas's "Used 32 registers", "8 bytes spill stores" and "4096 bytes smem".
+Resources resources_in(std::string_view log) {
+  Resources resources;
+  const std::vector<std::string> words = split(replace_all(log, "\n", " "), ' ');
   for (std::size_t i = 0; i + 2 < words.size(); ++i) {
     int number = 0;
     std::from_chars(words[i].data(), words[i].data() + words[i].size(), number);
     if (words[i + 1].starts_with("registers")) {
-      binary.registers = std::max(binary.registers, number);
+      resources.registers = std::max(resources.registers, number);
     } else if (words[i + 1] == "bytes" && words[i + 2] == "spill") {
-      binary.spilled_bytes = std::max(binary.spilled_bytes, number);
+      resources.spilled_bytes = std::max(resources.spilled_bytes, number);
+    } else if (words[i + 1] == "bytes" && words[i + 2].starts_with("smem")) {
+      resources.static_shared = number;
     }
+  }
+  return resources;
+}
+
+void read_resources(Binary& binary) {
+  const std::string heading = "Compiling entry function '";
+  const std::string_view log = binary.log;
+  const Resources most = resources_in(log);
+  binary.registers = most.registers;
+  binary.spilled_bytes = most.spilled_bytes;
+  binary.resources.clear();
+  for (const std::string& entry : binary.entries) {
+    const std::size_t begin = std::min(log.find(heading + entry + "'"), log.size());
+    binary.resources.push_back(resources_in(log.substr(begin, log.find(heading, begin + 1) - begin)));
   }
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 class GpuModule : public Module {
  public:
-  explicit GpuModule(const Binary& binary) {
+  explicit GpuModule(const Binary& binary) : resources_(binary.resources) {
     const Driver& cuda = driver();
     cuda.check(cuda.cuModuleLoadData(&module_, binary.image.c_str()), "load compiled code");
     for (const std::string& symbol : binary.entries) {
@@ -29,12 +29,16 @@ class GpuModule : public Module {
   ~GpuModule() override { driver().cuModuleUnload(module_); }
 
   Span global(std::size_t index) const override { return globals_.at(index); }
+  Resources resources(std::size_t entry) const override {
+    return entry < resources_.size() ? resources_[entry] : Resources();
+  }
   CUfunction entry(std::size_t index) const { return entries_.at(index); }
 
  private:
   CUmodule module_ = nullptr;
   std::vector<CUfunction> entries_;
   std::vector<Span> globals_;
+  std::vector<Resources> resources_;
 };
 
 CUresult start(CUfunction function, const Geometry& geometry, void** arguments) {
@@ -75,7 +79,17 @@ DeviceInfo describe(CUdevice gpu) {
       .shared = static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)),
       .l2 = static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
       .bandwidth = 2e3 * attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
-                   attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8};
+                   attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8,
+      .clock = 1e3 * attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
+      .sm_threads = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+      .sm_blocks = attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+      .sm_registers = attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
+      .sm_shared =
+          static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR))};
+  // No attribute gives the lanes.
+  info.single_lanes = info.arch == 60 || (info.arch >= 70 && info.arch <= 80) ? 64 : 128;
+  const int ratio = attribute(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO);
+  info.double_lanes = ratio > 0 ? info.single_lanes / ratio : 0;
   cuda.cuDeviceTotalMem(&info.memory, gpu);
   return info;
 }
@@ -160,6 +174,15 @@ class Gpu : public Device {
       execution.seconds = std::max(execution.seconds - event_cost_, execution.seconds / 10);
     }
     return execution;
+  }
+
+  double idle_seconds() override {
+    const std::array launches = {Launch{.module = &instruments().helpers, .entry = 2}};
+    std::array<double, 15> times{};
+    std::ranges::generate(times,
+                          [&] { return run(launches, {.purpose = RunOptions::Purpose::time}).seconds; });
+    std::ranges::sort(times);
+    return times[times.size() / 4];
   }
 
  private:

@@ -1,8 +1,8 @@
 find_package(Boost REQUIRED CONFIG COMPONENTS context)
 
 # What runs for each access of a kernel is optimised in every build type.
-add_library(kernhone_emulator_core OBJECT areas.cpp counter.cpp footprints.cpp inspector.cpp machine.cpp
-                                          meeting.cpp sampler.cpp threads.cpp trace.cpp)
+add_library(kernhone_emulator_core OBJECT areas.cpp census.cpp counter.cpp footprints.cpp inspector.cpp
+                                          machine.cpp meeting.cpp sampler.cpp threads.cpp trace.cpp)
 kernhone_options(kernhone_emulator_core)
 target_compile_options(kernhone_emulator_core PRIVATE -O2)
 target_link_libraries(kernhone_emulator_core PRIVATE fmt::fmt Boost::headers)

@@ -74,6 +74,7 @@ class Emulator final : public Device {
   Execution run(std::span<const Launch> launches, const RunOptions& options) override {
     return execute(launches, options, gpu_, threads_);
   }
+  double idle_seconds() override { return launch_time; }
 
  private:
   const Gpu& gpu_;

@@ -262,6 +262,9 @@ void Counter::access_global(const Request& request, const Area& area) {
   cost_.passes += request.weight * passes;
   cost_.counts.requests += request.weight;
   cost_.counts.sectors += request.weight * sectors;
+  cost_.counts.least_sectors +=
+      request.weight *
+      std::min(sectors, std::ceil(static_cast<double>(request.lanes * request.size) / sector_size));
   wait(request, l1_latency + passes, moved > 0);
 }
 

@@ -6,14 +6,12 @@
 namespace kernhone::emulator {
 namespace {
 
-constexpr double sm_registers = 65536;
 constexpr double schedulers = 4;
 constexpr double special_lanes = 16;
 // What the driver keeps of shared memory for each block.
 constexpr std::size_t reserved_shared = 1024;
 
-// In seconds: to start and drain a launch, the gap before each further one, and to hand out one block.
-constexpr double launch_time = 1.2e-6;
+// In seconds: the gap before each further launch, and to hand out one block.
 constexpr double launch_gap = 1.2e-6;
 constexpr double dispatch_time = 0.6e-9;
 // In cycles: from one block's end to the next one's first instruction, and one atomic's turn at a sector.
@@ -87,9 +85,9 @@ void Estimate::add(std::span<const SampledBlock> sample, const Occupancy& occupa
   double blocks = 0;
   for (const SampledBlock& block : sample) {
     blocks += block.blocks;
-    for (double Counts::* count :
-         {&Counts::warps, &Counts::warp_instructions, &Counts::requests, &Counts::sectors,
-          &Counts::shared_requests, &Counts::bank_conflicts, &Counts::atomics, &Counts::active_lanes}) {
+    for (double Counts::* count : {&Counts::warps, &Counts::warp_instructions, &Counts::requests,
+                                   &Counts::sectors, &Counts::shared_requests, &Counts::bank_conflicts,
+                                   &Counts::atomics, &Counts::active_lanes, &Counts::least_sectors}) {
       counts_.*count += block.cost.counts.*count * block.blocks * block.warps;
     }
   }

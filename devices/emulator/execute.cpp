@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <cstdio>
-#include <numeric>
 
 #include "devices/emulator/module.hpp"
 #include "devices/emulator/sampler.hpp"
@@ -23,8 +22,7 @@ const Image& image_of(const Launch& launch) {
 const Entry& entry_of(const Launch& launch) { return image_of(launch).entries.all()[launch.entry]; }
 
 std::size_t static_shared(const Launch& launch) {
-  const std::span<const std::uint64_t> sizes = entry_of(launch).shared_sizes.all();
-  return std::accumulate(sizes.begin(), sizes.end(), std::size_t{0});
+  return launch.module->resources(launch.entry).static_shared;
 }
 
 // Why the GPU would refuse the launch, or "".
@@ -73,14 +71,19 @@ void collect_touched(Areas& areas, std::vector<Execution::Touched>& touched) {
   }
 }
 
-double estimate_launch(Machine& machine, const Launch& launch, const Gpu& gpu, Estimate& estimate) {
+double estimate_launch(Machine& machine, const Launch& launch, const Gpu& gpu, Estimate& estimate,
+                       std::optional<Demand>& demand) {
   const Occupancy occupancy = occupancy_of(
       gpu, launch.geometry, static_shared(launch) + launch.geometry.shared, entry_of(launch).registers);
   Counter counter(machine.scene(), machine.areas(), gpu, occupancy.warps, occupancy.l1_bytes);
-  const Sample sample = sample_launch(machine, &counter);
+  Census census(machine.scene(), machine.areas());
+  const Sample sample = sample_launch(machine, &counter, demand ? &census : nullptr);
   machine.finish();
   if (machine.ok()) {
     estimate.add(sample.blocks, occupancy, machine.areas().all());
+    if (demand) {
+      census.add_to(*demand, sample.blocks);
+    }
   }
   return sample.accesses;
 }
@@ -112,10 +115,13 @@ Execution execute(std::span<const Launch> launches, const RunOptions& options, c
   Areas areas(options.buffers, images);
   Machine machine(threads, areas, options, execution);
   Estimate estimate(gpu, areas.all().size(), options.cold);
+  if (options.finds_demand) {
+    execution.demand = Demand();
+  }
   for (auto launch = launches.begin(); launch != launches.end() && machine.ok(); ++launch) {
     machine.start(image_of(*launch), *launch);
     if (options.purpose == Purpose::time) {
-      execution.accesses += estimate_launch(machine, *launch, gpu, estimate);
+      execution.accesses += estimate_launch(machine, *launch, gpu, estimate, execution.demand);
       execution.seconds = estimate.seconds();
       execution.counts = estimate.counts();
     } else if (options.purpose == Purpose::extents) {

@@ -51,7 +51,14 @@ DeviceInfo info_of(const Gpu& gpu) {
           .shared = static_cast<std::size_t>(gpu.shared) << 10,
           .l2 = static_cast<std::size_t>(gpu.l2) << 20,
           .memory = static_cast<std::size_t>(gpu.memory) << 30,
-          .bandwidth = gpu.bandwidth * 1e9};
+          .bandwidth = gpu.bandwidth * 1e9,
+          .clock = gpu.gigahertz * 1e9,
+          .sm_threads = gpu.threads,
+          .sm_blocks = gpu.blocks,
+          .sm_registers = sm_registers,
+          .sm_shared = static_cast<std::size_t>(gpu.shared + (gpu.arch >= 80 ? 1 : 0)) << 10,
+          .single_lanes = gpu.single_lanes,
+          .double_lanes = gpu.double_lanes};
 }
 
 }  // namespace kernhone::emulator

@@ -6,6 +6,10 @@
 
 namespace kernhone::emulator {
 
+// The same on all of them: an SM's registers, and the seconds to start and drain a launch.
+inline constexpr int sm_registers = 65536;
+inline constexpr double launch_time = 1.2e-6;
+
 // A GPU that an estimate can be for.
 struct Gpu {
   std::string_view name;

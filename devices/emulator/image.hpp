@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -11,7 +12,7 @@ namespace kernhone::emulator {
 
 using Operation = KernhoneOperation;
 
-inline constexpr std::uint64_t image_format = 1;
+inline constexpr std::uint64_t image_format = 2;
 inline constexpr std::uint32_t warp_size = 32;
 inline constexpr std::uint32_t max_block_threads = 1024;
 inline constexpr std::size_t max_dynamic_shared = std::size_t{256} << 10;
@@ -24,6 +25,12 @@ struct Work {
   float specials = 0;
   // In cycles: the longest run of instructions that each need the one before.
   float chain = 0;
+};
+
+// The floating-point operations that a stretch of code asks for: in single precision, then in double.
+struct Arithmetic {
+  std::array<float, 2> additions{};
+  std::array<float, 2> multiplications{};
 };
 
 // A place where a kernel calls the emulator. Points are numbered so that, of two lanes that have
@@ -64,6 +71,7 @@ struct Point {
   // "variant.cu:7", as an offset into Image::text.
   std::uint32_t place = 0;
   Work work;
+  Arithmetic arithmetic;
 };
 
 // Lives in the frame of the function that has the loop. One LoopTest for each test follows it.

@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <numeric>
 
 #include "support/error.hpp"
 
@@ -33,6 +34,13 @@ SharedObject::SharedObject(const Binary& binary)
 Span SharedObject::global(std::size_t index) const {
   const Variable& variable = image_->variables.all()[image_->globals.all()[index]];
   return {variable.address, variable.size};
+}
+
+Resources SharedObject::resources(std::size_t entry) const {
+  const Entry& kernel = image_->entries.all()[entry];
+  const std::span<const std::uint64_t> sizes = kernel.shared_sizes.all();
+  return {.registers = static_cast<int>(kernel.registers),
+          .static_shared = std::accumulate(sizes.begin(), sizes.end(), std::size_t{0})};
 }
 
 }  // namespace kernhone::emulator

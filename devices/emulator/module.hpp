@@ -13,6 +13,7 @@ class SharedObject final : public Module {
   explicit SharedObject(const Binary& binary);
 
   Span global(std::size_t index) const override;
+  Resources resources(std::size_t entry) const override;
   const Image& image() const { return *image_; }
 
  private:

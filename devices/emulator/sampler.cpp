@@ -81,7 +81,7 @@ std::vector<double> traffic_of_block(Machine& machine, double scale, bool& errat
 
 }  // namespace
 
-Sample sample_launch(Machine& machine, Counter* counter) {
+Sample sample_launch(Machine& machine, Counter* counter, Census* census) {
   const Geometry& geometry = machine.scene().geometry;
   const double warps = std::ceil(static_cast<double>(geometry.block.volume()) / warp_size);
   const bool for_extents = counter == nullptr;
@@ -104,6 +104,9 @@ Sample sample_launch(Machine& machine, Counter* counter) {
     const double scale = std::max(warps / effort->warps, 1.0);
     events += machine.trace().events();
     accesses.push_back(accesses_in(machine.trace()) * scale);
+    if (census != nullptr) {
+      census->count(machine.trace().threads());
+    }
     if (counter != nullptr) {
       sample.blocks.push_back({.cost = counter->count(machine.trace().threads()), .warps = scale});
     } else {

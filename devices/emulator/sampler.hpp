@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "devices/emulator/census.hpp"
 #include "devices/emulator/estimate.hpp"
 #include "devices/emulator/machine.hpp"
 
@@ -19,6 +20,6 @@ struct Sample {
 
 // Runs as much of the launch that the machine has started as a fixed budget allows. With a Counter it is
 // for an estimate; without, for the extents.
-Sample sample_launch(Machine& machine, Counter* counter);
+Sample sample_launch(Machine& machine, Counter* counter, Census* census = nullptr);
 
 }  // namespace kernhone::emulator

@@ -83,6 +83,22 @@ Work work_of(const ir::Instruction& instruction, const Flow& flow, bool fast_mat
   return free.contains(opcode) ? Work{} : single(1);
 }
 
+void add_arithmetic(const ir::Instruction& instruction, Arithmetic& arithmetic) {
+  const std::string type = instruction.operands.empty() ? "" : instruction.operands[0].type;
+  if (type != "float" && type != "double") {
+    return;
+  }
+  const std::string& opcode = instruction.opcode;
+  const std::string& callee = instruction.callee;
+  const bool fused = callee.starts_with("@llvm.fma.") || callee.starts_with("@llvm.fmuladd.");
+  const bool is_function = callee.starts_with("@__kernhone_maths_") ||
+                           callee.starts_with("@__kernhone_quick_") || callee.starts_with("@llvm.sqrt");
+  const std::size_t precision = type == "double" ? 1 : 0;
+  arithmetic.additions[precision] += fused || opcode == "fadd" || opcode == "fsub" ? 1 : 0;
+  arithmetic.multiplications[precision] +=
+      fused || is_function || opcode == "fmul" || opcode == "fdiv" ? 1 : 0;
+}
+
 std::vector<Access> accesses_of(const ir::Instruction& instruction) {
   const std::vector<ir::Operand>& operands = instruction.operands;
   const auto access = [&](Point::Kind kind, const ir::Operand& pointer, const std::string& size) {
@@ -185,6 +201,7 @@ class Scheduler {
         current_.floor = std::max<unsigned>(current_.floor, store.point.stage);
       }
     }
+    add_arithmetic(instruction, schedule.block.arithmetic);
     const Work work = work_of(instruction, flow_, traits_.fast_math);
     Work& total = schedule.block.work;
     ready.cycle += work.chain;

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace kernhone {
+
+// What holds the original or a variant back on one device.
+struct Bottleneck {
+  // "memory bandwidth", "too few threads", or "" if it cannot be told. Pattern stores hold these words, so
+  // none is renamed.
+  std::string limit;
+  // The roofline: the least time that the kernel's own bytes and arithmetic need, as a mean over its
+  // launches. 0 if it cannot be told.
+  double floor_seconds = 0;
+  // Short sentences for a prompt or a report, each saying whether it was measured, counted or computed.
+  std::vector<std::string> facts;
+};
+
+}  // namespace kernhone
