@@ -24,6 +24,19 @@ bool lacks_snapshots(const Run& run) {
   });
 }
 
+// They are of the same launches, so what is known of each original still holds.
+void retake_snapshots(Run& run) {
+  const std::vector<KernelState> known = run.state.kernels;
+  discover(run);
+  for (KernelState& kernel : run.state.kernels) {
+    if (const auto before = std::ranges::find(known, kernel.id, &KernelState::id); before != known.end()) {
+      kernel.seconds = before->seconds;
+      kernel.notes = before->notes;
+      kernel.bottleneck = before->bottleneck;
+    }
+  }
+}
+
 void note_gaps(const Run& run, KernelState& kernel) {
   for (const std::string& gap : read_gaps(run.mep_folder(kernel.id))) {
     if (const std::string note = "Not checked: " + gap + "."; std::ranges::count(kernel.notes, note) == 0) {
@@ -56,11 +69,10 @@ std::deque<Search> first_round(Run& run, PatternStore& patterns) {
     } else if (Search& search = searches.emplace_back(run, kernel, patterns); search.open()) {
       note_gaps(run, kernel);
       run.save();
-      search.judge(search.first_proposals());
+      search.try_rewrites();
+      search.try_patterns();
+      search.settle();
       remaining -= kernel.share * (1 - 1 / search.best_speedup());
-      if (!run.model) {
-        search.conclude();
-      }
       search.rest();
     } else {
       searches.pop_back();
@@ -117,11 +129,13 @@ void optimize(Run& run) {
   run.choose_device();
   const bool wants_hints = std::ranges::any_of(
       run.state.kernels, [](const KernelState& kernel) { return !kernel.stanza.empty(); });
-  if (run.state.finished && !wants_hints) {
+  if (run.state.finished && !wants_hints && !run.state.usage.incomplete) {
     return;
   }
-  if (!run.state.discovered || (run.state.finished && wants_hints) || lacks_snapshots(run)) {
+  if (!run.state.discovered || (run.state.finished && wants_hints)) {
     discover(run);
+  } else if (lacks_snapshots(run)) {
+    retake_snapshots(run);
   }
   run.state.finished = false;
   for (KernelState& kernel : run.state.kernels) {
@@ -129,8 +143,8 @@ void optimize(Run& run) {
   }
   PatternStore patterns;
   std::deque<Search> searches = first_round(run, patterns);
-  for (int round = 1; run.model && round <= run.settings.rounds && run.may_search(); ++round) {
-    model_round(run, searches, round);
+  if (run.exchanges.has_model()) {
+    model_rounds(run, searches);
   }
   publish(run, searches, verify_winners(run, searches));
   fs::remove_all(run.folder / "work");

@@ -13,10 +13,6 @@
 namespace kernhone {
 namespace {
 
-constexpr int most_rounds = 1000;
-constexpr int most_candidates = 100;
-constexpr int most_configurations = 1000000;
-
 using Readers = std::map<std::string, std::function<void(const toml::node&)>, std::less<>>;
 
 [[noreturn]] void refuse(const toml::source_region& place, const std::string& what) {
@@ -75,11 +71,12 @@ auto into(T& field, T least, T most) {
   };
 }
 
-auto into_duration(double& field) {
-  return [&field](const toml::node& node) {
-    const auto text = value_of<std::string>(node, R"(a string such as "8h")");
+template <class T>
+auto parsed_into(T& field, T (*parse)(const std::string&), const char* example) {
+  return [=, &field](const toml::node& node) {
+    const auto text = value_of<std::string>(node, fmt::format(R"(a string such as "{}")", example));
     try {
-      field = parse_duration(text);
+      field = parse(text);
     } catch (const InputError& error) {
       refuse(node.source(), error.what());
     }
@@ -144,16 +141,24 @@ void read_into(ProjectFile& file, const fs::path& path, bool is_users) {
                   {"rounds", into(settings.rounds, 0, most_rounds)},
                   {"candidates", into(settings.candidates, 1, most_candidates)},
                   {"configurations", into(settings.configurations, 1, most_configurations)},
-                  {"time_limit", into_duration(settings.time_limit)},
+                  {"time_limit", parsed_into(settings.time_limit, parse_duration, "8h")},
+                  {"repairs", into(settings.repairs, 0, most_repairs)},
                   {"kernel", [](const toml::node&) {}}});
-  readers["model"] = [&](const toml::node& node) {
-    if (!is_users) {
-      refuse(node.source(),
-             "a project cannot choose where its source is sent\n  give --model, or set it in your own "
-             "config.toml");
-    }
-    into(settings.model)(node);
-  };
+  // A project that was cloned from anywhere must not choose where its source goes, or what the user pays.
+  const Readers users_own = {{"model", into(settings.model)},
+                             {"share_code", into(settings.share_code)},
+                             {"prompts", into(settings.prompts)},
+                             {"prices", parsed_into(settings.prices, parse_prices, "3,15")},
+                             {"max_tokens", into(settings.max_tokens, std::int64_t{0}, most_tokens)},
+                             {"max_cost", into(settings.max_cost, 0.0, most_cost)},
+                             {"reply_tokens", into(settings.reply_tokens, 0, most_reply_tokens)},
+                             {"requests", into(settings.requests, 1, most_requests)}};
+  for (const auto& [key, reader] : users_own) {
+    const std::string refusal = fmt::format(
+        "a project cannot choose {}\n  give --{}, or set it in your own config.toml",
+        key == "model" ? "where its source is sent" : "how your model is used", replace_all(key, "_", "-"));
+    readers[key] = is_users ? reader : [refusal](const toml::node& node) { refuse(node.source(), refusal); };
+  }
   read_table(document, readers);
   if (const toml::node* kernels = document.get("kernel")) {
     for (const auto& [id, table] : table_of(*kernels)) {
@@ -175,6 +180,24 @@ ProjectFile read_project_file(const fs::path& root) {
   read_into(file, config_folder() / "config.toml", true);
   read_into(file, root / project_file_name, false);
   return file;
+}
+
+std::vector<double> parse_prices(const std::string& text) {
+  std::vector<double> prices;
+  bool is_sound = true;
+  for (const std::string& part : split(text, ',')) {
+    const std::string_view number = trim(part);
+    double& price = prices.emplace_back(-1);
+    is_sound &= std::from_chars(number.begin(), number.end(), price).ptr == number.end() && price >= 0 &&
+                price <= most_cost;
+  }
+  if (!is_sound || prices.size() < 2 || prices.size() > 3) {
+    throw InputError(
+        fmt::format("`{}` is no list of prices\n  write INPUT,OUTPUT or INPUT,OUTPUT,CACHED, for a million "
+                    "tokens, as in 3,15,0.3",
+                    text));
+  }
+  return prices;
 }
 
 double parse_duration(const std::string& text) {

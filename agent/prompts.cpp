@@ -4,37 +4,18 @@
 
 #include <algorithm>
 
+#include "agent/history.hpp"
 #include "patch/edits.hpp"
 #include "repair/diagnose.hpp"
 #include "runner/sizes.hpp"
-#include "support/embedded.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
-
-EmbeddedFiles prompt_files();
-
 namespace {
 
-using Fields = std::map<std::string, std::string, std::less<>>;
-
 constexpr std::size_t sites_shown = 4;
-
-// In one pass, so that a `{{name}}` in the user's source or a model's reply stays as it is.
-std::string render(std::string_view name, const Fields& fields) {
-  std::string_view rest = embedded_text(prompt_files(), fmt::format("prompts/{}.md", name));
-  std::string text;
-  for (std::size_t open = rest.find("{{"); open != rest.npos; open = rest.find("{{")) {
-    const std::size_t close = rest.find("}}", open);
-    text.append(rest.substr(0, open)).append(fields.at(std::string(rest.substr(open + 2, close - open - 2))));
-    rest.remove_prefix(close + 2);
-  }
-  return text.append(rest);
-}
-
-std::string bullets(const std::vector<std::string>& items) {
-  return items.empty() ? "None." : "- " + join(items, "\n- ");
-}
+constexpr std::size_t workloads_shown = 6;
+constexpr const char* left_out = "Left out, for lack of room.";
 
 std::string sites_text(const fs::path& root, const Kernel& kernel, std::size_t lines_before) {
   std::vector<std::string> parts;
@@ -74,89 +55,114 @@ std::string workload_text(const Kernel& kernel, const Workload& workload) {
   return fmt::format("Like {:.0f} of the launches: {}", workload.launches, join(parts, "; "));
 }
 
-std::string attempt_text(const Attempt& attempt) {
-  const Trial& trial = attempt.standing();
-  if (!trial.passed()) {
-    return fmt::format("{}: {}", attempt.proposal.strategy, outcome_name(trial.outcome));
-  }
-  return fmt::format("{}: {:.2f}x{}{}", attempt.proposal.strategy, trial.timing.speedup(),
-                     trial.config.empty() ? "" : " with " + config_text(trial.config),
-                     trial.registers > 0 ? fmt::format(" ({} registers, {} bytes spilled)", trial.registers,
-                                                       trial.spilled_bytes)
-                                         : "");
-}
-
-Fields kernel_fields(const Briefing& briefing) {
-  const auto& [kernel, workloads, snapshots] = briefing.mep;
-  const DeviceInfo& device = briefing.device;
-  std::vector<std::string> launches;
-  for (const Workload& workload : workloads) {
+std::string workloads_text(const Mep& mep, std::size_t most) {
+  std::vector<const Workload*> launched;
+  for (const Workload& workload : mep.workloads) {
     if (workload.launches > 0) {
-      launches.push_back(workload_text(kernel, workload));
+      launched.push_back(&workload);
     }
   }
-  return {{"name", kernel.name},
-          {"source", fenced(kernel.source, "cuda")},
-          {"sites", sites_text(briefing.root, kernel, 8)},
-          {"workloads", bullets(launches)},
-          {"notes", bullets(briefing.state.notes)},
-          {"time", duration_text(briefing.state.seconds) + (device.measured ? "" : " (an estimate)")},
-          {"device", fmt::format("{}: sm_{}, {} multiprocessors, {} of shared memory a block at most, {} of "
-                                 "L2, {:.0f} GB/s at most.",
-                                 device.name, device.arch, device.sms, size_text(device.shared),
-                                 size_text(device.l2), device.bandwidth / 1e9)}};
+  std::ranges::stable_sort(launched, std::greater(),
+                           [](const Workload* workload) { return workload->launches * workload->seconds; });
+  std::vector<std::string> lines(std::min(launched.size(), most));
+  std::ranges::transform(std::span(launched).first(lines.size()), lines.begin(),
+                         [&](const Workload* workload) { return workload_text(mep.kernel, *workload); });
+  return bullets(lines);
+}
+
+std::string device_text(const DeviceInfo& device) {
+  std::string text = fmt::format(
+      "{}: sm_{}, {} multiprocessors, {} of L2, {:.0f} GB/s at most. A block has up to {} threads and {} of "
+      "shared memory, which must be dynamic past 48 KiB.",
+      device.name, device.arch, device.sms, size_text(device.l2), device.bandwidth / 1e9, device.max_threads,
+      size_text(device.shared));
+  if (device.sm_threads > 0) {
+    text +=
+        fmt::format(" A multiprocessor holds {} threads, {} blocks, {} registers and {} of shared memory.",
+                    device.sm_threads, device.sm_blocks, device.sm_registers, size_text(device.sm_shared));
+  }
+  return text + (device.measured
+                     ? " Guard what only newer GPUs have with `when device.arch` and `#if __CUDA_ARCH__`."
+                     : " It runs plain CUDA C++ only: no inline PTX, tensor cores or libraries.");
+}
+
+std::string notes_text(const Briefing& briefing) {
+  std::vector<std::string> notes = briefing.state.notes;
+  if (briefing.accuracy.exact) {
+    notes.emplace_back(
+        "The user demands the original's bits, so keep every floating-point operation and its order.");
+  } else if (briefing.accuracy.lower_precision) {
+    notes.emplace_back("For this kernel the user permits narrower types, TF32 and approximate intrinsics.");
+  }
+  if (const std::vector<std::string>& options = briefing.mep.kernel.flags.options; !options.empty()) {
+    notes.push_back(fmt::format("It is compiled with `{}`, as a variant will be.", join(options, " ")));
+  }
+  return bullets(notes);
+}
+
+std::string time_text(const Briefing& briefing, double speedup) {
+  return duration_text(briefing.state.seconds / speedup) + (briefing.device.measured ? "" : " (an estimate)");
+}
+
+// Every prompt about a kernel starts with the same text, which a service can cache.
+Request request_of(const std::string& id, const Briefing& briefing, const std::string& name,
+                   Templates::Fields fields) {
+  const Kernel& kernel = briefing.mep.kernel;
+  const std::string& about = fields["kernel"] = briefing.templates.render(
+      "kernel", {{"name", kernel.name},
+                 {"source", fenced(kernel.source, "cuda")},
+                 {"sites", briefing.terse ? left_out : sites_text(briefing.root, kernel, 8)},
+                 {"workloads", workloads_text(briefing.mep, briefing.terse ? 1 : workloads_shown)},
+                 {"device", device_text(briefing.device)},
+                 {"time", time_text(briefing, 1)},
+                 {"bottleneck", briefing.terse ? "" : bottleneck_text(briefing.state.bottleneck)},
+                 {"notes", notes_text(briefing)}});
+  Request request{id, briefing.templates.render("system"), briefing.templates.render(name, fields)};
+  request.shared_bytes = request.prompt.starts_with(about) ? about.size() : 0;
+  return request;
+}
+
+std::string direction_text(const Templates& templates, std::size_t direction) {
+  std::vector<std::string> lines = lines_of(templates.render("directions"));
+  std::erase_if(lines, [](const std::string& line) { return trim(line).empty(); });
+  if (lines.size() < 2 || direction == 0) {
+    return lines.empty() ? "" : lines[0];
+  }
+  return lines[1 + (direction - 1) % (lines.size() - 1)];
 }
 
 }  // namespace
 
-std::string fenced(std::string_view text, std::string_view language) {
-  std::string fence = "```";
-  while (contains(text, fence)) {
-    fence += '`';
-  }
-  return fmt::format("{0}{1}\n{2}{3}{0}", fence, language, text, text.ends_with('\n') ? "" : "\n");
+Request proposal_request(const std::string& id, const Briefing& briefing, const Task& task) {
+  const bool has_parent = task.parent != nullptr && !briefing.terse;
+  return request_of(id, briefing, "propose",
+                    {{"tried", briefing.terse ? left_out : tried_text(briefing.attempts)},
+                     {"lessons", briefing.terse ? left_out : lessons_text(task.lessons, task.direction)},
+                     {"parent", has_parent ? parent_text(*task.parent) : "The original."},
+                     {"target", time_text(briefing, briefing.best_speedup)},
+                     {"configurations", std::to_string(briefing.configurations)},
+                     {"direction", direction_text(briefing.templates, task.direction)}});
 }
 
-Request proposal_request(const std::string& id, const Briefing& briefing, std::size_t turn) {
-  std::vector<std::string> tried(briefing.attempts.size());
-  std::ranges::transform(briefing.attempts, tried.begin(), attempt_text);
-  std::vector<std::string> lessons;
-  for (const Recalled& lesson : briefing.lessons) {
-    const Pattern& pattern = lesson.pattern;
-    lessons.push_back(fmt::format("{}: {} ({})", pattern.strategy,
-                                  pattern.won() ? fmt::format("{:.2f}x", pattern.gain) : pattern.failure,
-                                  match_text(lesson)));
-  }
-  const std::vector<std::string> directions =
-      lines_of(trim(embedded_text(prompt_files(), "prompts/directions.md")));
-  const Attempt* leader = briefing.leader;
-  return {id, render("system", {}),
-          render("propose", {{"kernel", render("kernel", kernel_fields(briefing))},
-                             {"tried", bullets(tried)},
-                             {"lessons", bullets(lessons)},
-                             {"leader", leader != nullptr ? attempt_text(*leader) + "\n\n" +
-                                                                fenced(leader->proposal.text, "cuda")
-                                                          : "The original."},
-                             {"direction", directions[turn % directions.size()]}})};
+Request repair_request(const std::string& id, const Briefing& briefing, const Attempt& failed,
+                       bool repeated) {
+  const std::string& text = failed.proposal.text;
+  return request_of(
+      id, briefing, "repair",
+      {{"strategy", failed.proposal.strategy},
+       {"variant", text.empty() ? "No code could be taken from the reply." : fenced(text, "cuda")},
+       {"diagnosis", diagnose(briefing.mep.kernel, text, failed.standing())},
+       {"task", briefing.templates.render(repeated ? "repeated" : "mend")}});
 }
 
-Request repair_request(const std::string& id, const Briefing& briefing, const Attempt& failed) {
-  return {id, render("system", {}),
-          render("repair",
-                 {{"kernel", render("kernel", kernel_fields(briefing))},
-                  {"strategy", failed.proposal.strategy},
-                  {"variant", fenced(failed.proposal.text, "cuda")},
-                  {"diagnosis", diagnose(briefing.mep.kernel, failed.proposal.text, failed.standing())}})};
-}
-
-Request workload_request(const std::string& id, const fs::path& root, const Kernel& kernel,
-                         const std::string& stanza, const std::string& complaint) {
+Request workload_request(const std::string& id, const Templates& templates, const fs::path& root,
+                         const Kernel& kernel, const std::string& stanza, const std::string& complaint) {
   return {id, "",
-          render("workload", {{"name", kernel.name},
-                              {"source", fenced(kernel.source, "cuda")},
-                              {"sites", sites_text(root, kernel, 40)},
-                              {"stanza", fenced(stanza, "toml")},
-                              {"complaint", complaint}})};
+          templates.render("workload", {{"name", kernel.name},
+                                        {"source", fenced(kernel.source, "cuda")},
+                                        {"sites", sites_text(root, kernel, 40)},
+                                        {"stanza", fenced(stanza, "toml")},
+                                        {"complaint", complaint}})};
 }
 
 }  // namespace kernhone

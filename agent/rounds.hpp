@@ -6,8 +6,8 @@
 
 namespace kernhone {
 
-// Asks the model for candidates for all these kernels at once, judges them, and sends those that failed back
-// with a diagnosis. Throws Waiting if replies are not there yet.
-void model_round(Run& run, std::deque<Search>& searches, int round);
+// Takes each kernel through the model's rounds, at its own pace: the device works on whatever has been
+// answered while other requests are under way. Throws Waiting if replies have yet to be written.
+void model_rounds(Run& run, std::deque<Search>& searches);
 
 }  // namespace kernhone

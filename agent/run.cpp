@@ -91,10 +91,16 @@ Run::Run(const fs::path& run_folder, Progress on_progress)
       state(record.state()),
       root(root_of(folder, settings)),
       project_file(read_project_file(root)),
-      model(make_model(settings.model, {.exchange_folder = folder / "exchange"})),
+      templates(settings.prompts.empty() ? fs::path() : root / settings.prompts),
+      exchanges(folder, settings),
       workspace({root, usable_build(root, settings, progress), settings.check, settings.application},
                 folder / "work", is_run_folder, progress) {
   require_lock(lock, run_folder);
+}
+
+void Run::save() {
+  state.usage = exchanges.usage();
+  record.store(state);
 }
 
 RunnerOptions Run::runner_options(const std::string& kernel) const {
@@ -103,7 +109,12 @@ RunnerOptions Run::runner_options(const std::string& kernel) const {
 
 void Run::choose_device() {
   const DeviceInfo device = describe_device({choose_backend(settings.device), settings.target_gpu});
-  state.finished = state.finished && device.name == state.device.name;
+  if (device.name != state.device.name) {
+    state.finished = false;
+    for (KernelState& kernel : state.kernels) {
+      kernel.bottleneck.reset();
+    }
+  }
   state.device = device;
   progress(fmt::format("device: {}{}", device.name, device.measured ? "" : "; every time is an estimate"));
 }
@@ -112,42 +123,6 @@ bool Run::may_search() const {
   return settings.time_limit <= 0 ||
          std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count() <
              0.8 * settings.time_limit;
-}
-
-std::vector<Reply> Run::ask(std::vector<Request> requests) {
-  // A prompt is written once, so that a reply always answers the text that was shown.
-  std::vector<Request> open;
-  for (Request& request : requests) {
-    const Exchange exchange = record.exchange(request.id).value_or(Exchange{request});
-    record.store(exchange);
-    if (!exchange.reply || !exchange.reply->error.empty()) {
-      open.push_back(exchange.request);
-    }
-  }
-  if (!open.empty()) {
-    save();
-    progress(fmt::format("asking the model: {}", count_text(open.size(), "prompt")));
-    const auto keep = [&](const Reply& reply) {
-      record.store(Exchange{record.exchange(reply.id)->request, reply});
-    };
-    std::vector<std::string> missing;
-    for (const Reply& reply : model->ask(open, keep)) {
-      if (reply.pending) {
-        missing.push_back(
-            fmt::format("    {}.prompt.md{}", reply.id, reply.note.empty() ? "" : ": " + reply.note));
-      }
-    }
-    if (!missing.empty()) {
-      throw Waiting(
-          fmt::format("waiting for replies to these prompts in {}:\n{}\n  save each reply beside its prompt "
-                      "as ID.reply.md",
-                      fs::proximate(folder / "exchange").string(), join(missing, "\n")));
-    }
-  }
-  std::vector<Reply> replies(requests.size());
-  std::ranges::transform(requests, replies.begin(),
-                         [&](const Request& request) { return *record.exchange(request.id)->reply; });
-  return replies;
 }
 
 }  // namespace kernhone

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "agent/prospects.hpp"
 #include "mep/folder.hpp"
 #include "patch/edits.hpp"
 #include "repair/fixes.hpp"
@@ -16,15 +17,17 @@
 namespace kernhone {
 namespace {
 
-constexpr std::size_t patterns_tried = 2;
-constexpr std::size_t variants_tuned = 3;
-// Tuning seldom makes up for more than this.
-constexpr double worth_tuning = 0.55;
+constexpr std::size_t rewrites_tuned = 3;
+// Tuning seldom makes up for more than this. A model guesses its numbers, and its variant has been paid for.
+constexpr double rewrite_worth_tuning = 0.55;
+constexpr double reply_worth_tuning = 0.35;
 // An estimate is too rough to vouch for less.
 constexpr double least_estimated_gain = 1.15;
 
-double speedup_of(const Attempt& attempt) {
-  return attempt.standing().passed() ? attempt.standing().timing.speedup() : 0;
+// Other numbers may well do.
+bool exceeds_device(const Trial& trial) {
+  return trial.outcome == Outcome::bad_launch ||
+         (trial.outcome == Outcome::compile_error && contains(trial.detail, "too much shared data"));
 }
 
 }  // namespace
@@ -32,12 +35,9 @@ double speedup_of(const Attempt& attempt) {
 Search::Search(Run& run, KernelState& state, PatternStore& patterns)
     : run_(run),
       state_(state),
-      patterns_(patterns),
       mep_(read_mep(run.mep_folder(state.id))),
-      situation_(situation_of(mep_.kernel, digest(run.root.string()), run.state.device.name)),
-      attempts_(run.record.attempts(state.id, run.state.device.name)) {
-  std::ranges::copy(traits_of(mep_.kernel, mep_.workloads), std::back_inserter(situation_.traits));
-  lessons_ = patterns_.recall(situation_);
+      lessons_(run, mep_, state, patterns) {
+  std::ranges::move(run.record.attempts(state.id, run.state.device.name), std::back_inserter(attempts_));
 }
 
 Runner& Search::runner() {
@@ -48,7 +48,7 @@ Runner& Search::runner() {
 }
 
 bool Search::open() {
-  if (attempts_.empty() || state_.seconds == 0) {
+  if (!state_.bottleneck) {
     const Baseline& baseline = runner().baseline();
     state_.seconds = baseline.seconds;
     state_.notes = baseline.notes;
@@ -61,30 +61,27 @@ bool Search::open() {
     run_.progress(fmt::format("{}: {} a launch{}{}", state_.id, duration_text(baseline.seconds),
                               run_.has_gpu() ? "" : " (estimated)",
                               baseline.reproduced ? "; replay reproduces the application's output" : ""));
+    state_.bottleneck = runner().diagnose_original();
   }
   return true;
 }
 
-std::vector<Attempt> Search::first_proposals() {
-  std::vector<Proposal> proposals = propose_rewrites(mep_.kernel, mep_.workloads, run_.state.device);
-  const std::size_t most = proposals.size() + patterns_tried;
-  for (const Recalled& lesson : lessons_) {
-    const std::optional<Proposal> adapted = adapt(lesson.pattern, mep_.kernel);
-    if (adapted && proposals.size() < most &&
-        std::ranges::count(proposals, adapted->text, &Proposal::text) == 0) {
-      proposals.push_back(*adapted);
-    }
-  }
-  std::vector<Attempt> attempts;
+void Search::try_rewrites() {
+  try_proposals(propose_rewrites(mep_.kernel, mep_.workloads, run_.state.device));
+}
+
+void Search::try_patterns() { try_proposals(lessons_.proposals(attempts_)); }
+
+void Search::try_proposals(std::vector<Proposal> proposals) {
   for (Proposal& proposal : proposals) {
-    if (std::ranges::none_of(attempts_, [&](const Attempt& known) {
-          return known.round > 0 && known.proposal.text == proposal.text;
-        })) {
-      attempts.push_back(
-          {fmt::format("{}.r0.{}", state_.id, digest(proposal.text).substr(0, 8)), 0, std::move(proposal)});
+    const std::string id = fmt::format("{}.r0.{}", state_.id, digest(proposal.text).substr(0, 8));
+    const auto is_same = [&](const Attempt& known) {
+      return known.id == id || known.proposal.text == proposal.text;
+    };
+    if (run_.may_search() && std::ranges::none_of(attempts_, is_same)) {
+      try_first({id, 0, std::move(proposal)});
     }
   }
-  return attempts;
 }
 
 const Attempt* Search::find(const std::string& id) const {
@@ -94,10 +91,10 @@ const Attempt* Search::find(const std::string& id) const {
 
 void Search::save(const Attempt& attempt) { run_.record.store(state_.id, run_.state.device.name, attempt); }
 
-double Search::best_speedup() const {
+double Search::best_speedup(std::optional<int> round) const {
   double best = 1;
   for (const Attempt& attempt : attempts_) {
-    best = std::max(best, speedup_of(attempt));
+    best = std::max(best, attempt.round <= round.value_or(attempt.round) ? attempt.speedup() : 0);
   }
   return best;
 }
@@ -120,13 +117,22 @@ std::vector<Trial> Search::evaluate(Attempt& attempt, const Variant& variant,
   return trials;
 }
 
+std::size_t Search::configurations() const {
+  const int usual = run_.has_gpu() ? 24 : 4;
+  return run_.settings.configurations > 0 ? run_.settings.configurations : usual;
+}
+
 void Search::tune_further(Attempt& attempt, std::size_t budget) {
   const Variant variant = parse_variant(attempt.proposal.text);
   TuneOptions options{.budget = budget, .batch = std::clamp<std::size_t>(core_count(), 4, 8)};
-  for (const Recalled& lesson : lessons_) {
-    if (lesson.pattern.won() && lesson.pattern.strategy == attempt.proposal.strategy &&
-        !lesson.pattern.config.empty()) {
-      options.seeds.push_back(lesson.pattern.config);
+  if (budget > 1 && !attempts_.empty()) {
+    options.seeds = lessons_.seeds(attempt.proposal.strategy);
+    // A variant keeps most of its parent's tunables.
+    const Attempt& parent = *std::ranges::max_element(attempts_, {}, [&](const Attempt& other) {
+      return other.round < attempt.round ? other.speedup() : 0;
+    });
+    if (parent.round < attempt.round) {
+      options.seeds.push_back(parent.standing().config);
     }
   }
   const auto admissible = [&](const Config& config) { return runner().admits(variant, config); };
@@ -139,27 +145,37 @@ void Search::tune_further(Attempt& attempt, std::size_t budget) {
   }
 }
 
-void Search::try_first(Attempt& attempt) {
-  for (;;) {
-    std::optional<Trial> refusal = runner().screen(attempt.proposal.text);
-    if (const auto obstacle =
-            refusal ? std::nullopt : patch_obstacle(mep_.kernel, parse_variant(attempt.proposal.text))) {
-      refusal = {.outcome = Outcome::malformed, .detail = *obstacle};
-    }
-    if (refusal) {
-      attempt.trials = {*refusal};
-    } else {
-      tune_further(attempt, 1);
-    }
-    const auto fixed = attempt.standing().passed()
-                           ? std::nullopt
-                           : mechanical_fix(mep_.kernel, attempt.proposal.text, attempt.standing());
-    if (!fixed) {
-      return;
-    }
-    attempt.proposal.text = *fixed;
-    attempt.trials.clear();
+void Search::judge_as_written(Attempt& attempt) {
+  attempt.trials.clear();
+  std::optional<Trial> refusal = runner().screen(attempt.proposal.text);
+  if (const auto obstacle =
+          refusal ? std::nullopt : patch_obstacle(mep_.kernel, parse_variant(attempt.proposal.text))) {
+    refusal = {.outcome = Outcome::malformed, .detail = *obstacle};
   }
+  if (refusal) {
+    attempt.trials = {*refusal};
+    return;
+  }
+  tune_further(attempt, 1);
+  if (exceeds_device(attempt.standing())) {
+    tune_further(attempt, configurations());
+  }
+}
+
+void Search::try_first(Attempt attempt) {
+  while (attempt.trials.empty()) {
+    judge_as_written(attempt);
+    if (const auto fixed = mechanical_fix(mep_.kernel, attempt.proposal.text, attempt.standing())) {
+      attempt.proposal.text = *fixed;
+      attempt.trials.clear();
+    }
+  }
+  attempt.untuned = attempt.standing().passed();
+  if (!attempt.untuned) {
+    announce(attempt);
+    remember(attempt);
+  }
+  save(attempts_.emplace_back(std::move(attempt)));
 }
 
 void Search::announce(const Attempt& attempt) const {
@@ -171,32 +187,27 @@ void Search::announce(const Attempt& attempt) const {
                             attempt.proposal.strategy, result));
 }
 
-void Search::judge(std::vector<Attempt> proposed) {
-  const std::size_t known = attempts_.size();
-  for (Attempt& attempt : proposed) {
-    if (find(attempt.id) == nullptr && (run_.may_search() || attempt.round > 0)) {
-      if (attempt.trials.empty()) {
-        try_first(attempt);
-      }
-      save(attempts_.emplace_back(std::move(attempt)));
+void Search::settle() {
+  std::vector<Attempt*> ranked;
+  for (Attempt& attempt : attempts_) {
+    if (attempt.untuned) {
+      ranked.push_back(&attempt);
     }
   }
-  const std::span<Attempt> added = std::span(attempts_).subspan(known);
-  std::vector<Attempt*> ranked(added.size());
-  std::ranges::transform(added, ranked.begin(), [](Attempt& attempt) { return &attempt; });
-  std::ranges::stable_sort(ranked, std::greater(),
-                           [](const Attempt* attempt) { return speedup_of(*attempt); });
-  const int usual = run_.has_gpu() ? 24 : 4;
+  std::ranges::stable_sort(ranked, std::greater(), &Attempt::speedup);
   for (std::size_t i = 0; i < ranked.size(); ++i) {
-    const bool is_close = i < variants_tuned && speedup_of(*ranked[i]) >= worth_tuning * best_speedup();
-    if (is_close || ranked[i]->standing().outcome == Outcome::bad_launch) {
-      tune_further(*ranked[i], run_.settings.configurations > 0 ? run_.settings.configurations : usual);
-      save(*ranked[i]);
+    Attempt& attempt = *ranked[i];
+    const double nearness = attempt.speedup() / best_speedup();
+    if (attempt.round > 0 ? nearness >= reply_worth_tuning
+                          : i < rewrites_tuned && nearness >= rewrite_worth_tuning) {
+      tune_further(attempt, configurations());
     }
-    announce(*ranked[i]);
+    attempt.untuned = false;
+    announce(attempt);
+    remember(attempt);
+    save(attempt);
   }
-  examine_best(false);
-  std::ranges::for_each(added, [&](const Attempt& attempt) { remember(attempt); });
+  crown(false);
 }
 
 bool Search::is_faster(const Trial& trial) const {
@@ -208,56 +219,83 @@ Attempt* Search::best(bool exact) {
   Attempt* found = nullptr;
   for (Attempt& attempt : attempts_) {
     const bool fits = is_faster(attempt.standing()) && (!exact || attempt.standing().evidence.bit_exact);
-    found = fits && (found == nullptr || speedup_of(attempt) > speedup_of(*found)) ? &attempt : found;
+    found = fits && (found == nullptr || attempt.speedup() > found->speedup()) ? &attempt : found;
   }
   return found;
 }
 
-const Attempt* Search::leader() const { return const_cast<Search*>(this)->best(false); }
+void Search::examine(Attempt& attempt) {
+  attempt.examined = runner().examine(parse_variant(attempt.proposal.text), attempt.standing().config);
+}
 
-void Search::examine_best(bool exact) {
-  for (Attempt* next = best(exact); next != nullptr && !next->examined; next = best(exact)) {
-    next->examined = runner().examine(parse_variant(next->proposal.text), next->standing().config);
-    save(*next);
-    if (!next->examined->passed()) {
+// A leader is confirmed before anything is built on it, as on a GPU that is where its races come out.
+void Search::crown(bool exact) {
+  for (Attempt* next = best(exact); next != nullptr && !next->confirmed; next = best(exact)) {
+    if (next->examined) {
+      next->confirmed = runner().confirm(parse_variant(next->proposal.text), *next->examined);
+    } else {
+      examine(*next);
+    }
+    if (!next->standing().passed()) {
       announce(*next);
     }
+    remember(*next);
+    save(*next);
   }
 }
 
 void Search::remember(const Attempt& attempt) {
   const Trial& trial = attempt.standing();
-  Pattern pattern{.situation = situation_,
-                  .strategy = attempt.proposal.strategy,
-                  .gain = speedup_of(attempt),
-                  .measured = run_.has_gpu(),
-                  .config = trial.config,
-                  .source = mep_.kernel.source,
-                  .variant = attempt.proposal.text};
-  if (!is_faster(trial)) {
-    pattern.failure = trial.passed() ? "no faster" : outcome_name(trial.outcome);
-  }
+  const std::string failure = !trial.passed()                      ? std::string(outcome_name(trial.outcome))
+                              : !is_faster(trial)                  ? "no faster"
+                              : attempt.speedup() <= attempt.rival ? "no faster than the best before it"
+                                                                   : "";
   // A gain that was not examined is not yet a lesson.
-  if ((!pattern.won() || attempt.examined) && !attempt.proposal.text.empty()) {
-    patterns_.remember(pattern);
+  if ((!failure.empty() || attempt.examined) && !attempt.proposal.text.empty()) {
+    lessons_.remember(attempt, failure);
+  }
+}
+
+std::vector<const Attempt*> Search::parents(int round) {
+  if (round == 1 && best(false) == nullptr && run_.has_gpu()) {
+    state_.bottleneck = runner().diagnose_original(true);
+  }
+  for (;;) {
+    std::vector<Attempt*> faster;
+    std::vector<Contender> contenders;
+    for (Attempt& attempt : attempts_) {
+      // The rewrites that lost have little to teach.
+      if (&attempt == best(false) || (attempt.round > 0 && is_faster(attempt.standing()))) {
+        faster.push_back(&attempt);
+        contenders.push_back({attempt.speedup(), attempt.proposal.text});
+      }
+    }
+    std::vector<Attempt*> chosen;
+    std::ranges::transform(diverse_best(contenders), std::back_inserter(chosen),
+                           [&](std::size_t i) { return faster[i]; });
+    const auto unready = std::ranges::find_if(chosen, [](const Attempt* each) { return !each->bottleneck; });
+    if (unready == chosen.end()) {
+      return {chosen.begin(), chosen.end()};
+    }
+    Attempt& attempt = **unready;
+    if (attempt.examined) {
+      attempt.bottleneck = runner().diagnose(parse_variant(attempt.proposal.text), attempt.standing());
+    } else {
+      examine(attempt);
+      remember(attempt);
+    }
+    save(attempt);
   }
 }
 
 Briefing Search::briefing() const {
-  return {run_.root, mep_, run_.state.device, state_, attempts_, leader(), lessons_};
+  return {run_.templates,    run_.root, mep_,
+          run_.state.device, state_,    run_.runner_options(state_.id).accuracy,
+          configurations(),  attempts_, best_speedup()};
 }
 
 std::optional<Winner> Search::conclude(bool exact) {
-  for (examine_best(exact); best(exact) != nullptr && !best(exact)->confirmed; examine_best(exact)) {
-    Attempt& next = *best(exact);
-    next.confirmed =
-        run_.has_gpu() ? runner().confirm(parse_variant(next.proposal.text), *next.examined) : *next.examined;
-    save(next);
-    remember(next);
-    if (!next.confirmed->passed()) {
-      announce(next);
-    }
-  }
+  crown(exact);
   rest();
   const Attempt* winner = best(exact);
   if (winner == nullptr) {
@@ -274,12 +312,12 @@ std::string Search::why_unchanged() const {
   if (attempts_.empty()) {
     return run_.may_search() ? "no built-in rewrite applies to it" : "the time limit came first";
   }
-  const Attempt& closest = *std::ranges::max_element(attempts_, {}, speedup_of);
+  const Attempt& closest = *std::ranges::max_element(attempts_, {}, &Attempt::speedup);
   if (!closest.standing().passed()) {
     return fmt::format("{} tried, and none was right", count_text(attempts_.size(), "variant"));
   }
   return fmt::format("{} tried, and none was clearly faster; the best was {:.2f}x",
-                     count_text(attempts_.size(), "variant"), speedup_of(closest));
+                     count_text(attempts_.size(), "variant"), closest.speedup());
 }
 
 }  // namespace kernhone

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "agent/lessons.hpp"
 #include "agent/prompts.hpp"
 #include "agent/run.hpp"
 #include "patch/message.hpp"
@@ -21,14 +23,23 @@ class Search {
   // Gives up the worker process and the device's memory.
   void rest() { runner_.reset(); }
 
-  // The built-in rewrites, and stored patterns that fit.
-  std::vector<Attempt> first_proposals();
-  // Screens, measures and tunes those that are new, and examines the best until one takes the lead.
-  void judge(std::vector<Attempt> proposed);
+  // Each tries those that are new. Stored patterns include what has just won for this run's other kernels.
+  void try_rewrites();
+  void try_patterns();
+  // Screens it, mends what needs no model, and measures its first configuration.
+  void try_first(Attempt attempt);
+  // Tunes those that have been tried since the last call, and checks the best in full until one holds up.
+  void settle();
 
+  const std::deque<Attempt>& attempts() const { return attempts_; }
   const Attempt* find(const std::string& id) const;
-  double best_speedup() const;
+  // Of all attempts, or of those up to a round.
+  double best_speedup(std::optional<int> round = std::nullopt) const;
+  // What this round of the model's builds on, the best first, each with its bottleneck. None while nothing
+  // beats the original.
+  std::vector<const Attempt*> parents(int round);
   Briefing briefing() const;
+  const Lessons& lessons() const { return lessons_; }
 
   // The best variant that holds up in a fresh process; with `exact`, the best that changes no bit.
   std::optional<Winner> conclude(bool exact = false);
@@ -37,23 +48,23 @@ class Search {
  private:
   Runner& runner();
   void save(const Attempt& attempt);
+  void try_proposals(std::vector<Proposal> proposals);
   std::vector<Trial> evaluate(Attempt& attempt, const Variant& variant, std::span<const Config> configs);
-  void try_first(Attempt& attempt);
+  void judge_as_written(Attempt& attempt);
   void tune_further(Attempt& attempt, std::size_t budget);
+  std::size_t configurations() const;
   bool is_faster(const Trial& trial) const;
   Attempt* best(bool exact);
-  const Attempt* leader() const;
-  void examine_best(bool exact);
+  void examine(Attempt& attempt);
+  void crown(bool exact);
   void remember(const Attempt& attempt);
   void announce(const Attempt& attempt) const;
 
   Run& run_;
   KernelState& state_;
-  PatternStore& patterns_;
   const Mep mep_;
-  Situation situation_;
-  std::vector<Recalled> lessons_;
-  std::vector<Attempt> attempts_;
+  Lessons lessons_;
+  std::deque<Attempt> attempts_;
   std::unique_ptr<Runner> runner_;
 };
 

@@ -11,8 +11,10 @@
 #include "mep/folder.hpp"
 #include "mep/synthesis.hpp"
 #include "patch/edits.hpp"
+#include "repair/diagnose.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
+#include "support/text.hpp"
 
 namespace kernhone {
 namespace {
@@ -57,17 +59,23 @@ void use_description(const Run& run, Draft& draft, const Reply& reply, const fs:
 }
 
 void ask_for_descriptions(Run& run, std::vector<Draft>& drafts, const fs::path& snapshots) {
-  for (int attempt = 1; attempt <= description_attempts && run.model; ++attempt) {
+  for (int attempt = 1; attempt <= description_attempts && run.exchanges.has_model(); ++attempt) {
     std::vector<Draft*> open;
     std::vector<Request> requests;
     for (Draft& draft : drafts) {
       if (draft.synthesis.workloads.empty() && !draft.synthesis.stanza.empty()) {
         open.push_back(&draft);
-        requests.push_back(workload_request(fmt::format("{}.workload{}", draft.kernel->id, attempt), run.root,
-                                            *draft.kernel, draft.synthesis.stanza, draft.complaint));
+        requests.push_back(workload_request(fmt::format("{}.workload{}", draft.kernel->id, attempt),
+                                            run.templates, run.root, *draft.kernel, draft.synthesis.stanza,
+                                            draft.complaint));
       }
     }
-    const std::vector<Reply> replies = run.ask(requests);
+    if (open.empty()) {
+      return;
+    }
+    run.save();
+    run.progress("asking the model to describe " + count_text(open.size(), "workload"));
+    const std::vector<Reply> replies = run.exchanges.ask_all(requests);
     for (std::size_t i = 0; i < open.size(); ++i) {
       if (replies[i].usable()) {
         use_description(run, *open[i], replies[i], snapshots);

@@ -33,6 +33,7 @@ int extract_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int tune_command(const Arguments& arguments);
 int patterns_command(const Arguments& arguments);
+int prompts_command(const Arguments& arguments);
 int doctor_command();
 
 // To stderr, after the time since the program began.

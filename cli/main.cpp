@@ -40,15 +40,39 @@ void add_model_option(CLI::App& command, Settings& settings) {
 
 void add_configurations_option(CLI::App& command, Settings& settings) {
   command.add_option("--configurations", settings.configurations, "The most to try for one variant")
-      ->check(CLI::Range(1, 1000000));
+      ->check(CLI::Range(1, most_configurations));
+}
+
+void add_budget_options(CLI::App& command, Settings& settings) {
+  command
+      .add_option("--max-tokens", settings.max_tokens, "Stop asking the model after this many; 0 is no limit")
+      ->check(CLI::Range(std::int64_t{0}, most_tokens));
+  command.add_option("--max-cost", settings.max_cost, "Stop asking at this cost; it needs --prices")
+      ->check(CLI::Range(0.0, most_cost));
+  command
+      .add_option_function<std::string>(
+          "--prices", [&](const std::string& text) { settings.prices = parse_prices(text); },
+          "Of a million tokens")
+      ->type_name("INPUT,OUTPUT[,CACHED]");
+  command.add_option("--reply-tokens", settings.reply_tokens, "The most in one reply, thinking included")
+      ->check(CLI::Range(0, most_reply_tokens));
+  command.add_option("--requests", settings.requests, "How many go to the model at once")
+      ->check(CLI::Range(1, most_requests));
 }
 
 void add_search_options(CLI::App& command, Settings& settings) {
   add_model_option(command, settings);
   command.add_option("--rounds", settings.rounds, "Rounds of proposals from the model")
-      ->check(CLI::Range(0, 1000));
+      ->check(CLI::Range(0, most_rounds));
   command.add_option("--candidates", settings.candidates, "Proposals for each kernel in a round")
-      ->check(CLI::Range(1, 100));
+      ->check(CLI::Range(1, most_candidates));
+  command.add_option("--repairs", settings.repairs, "How often a failed proposal goes back to the model")
+      ->check(CLI::Range(0, most_repairs));
+  command.add_option("--prompts", settings.prompts, "A folder of your own prompts; see `kernhone prompts`")
+      ->type_name("DIR");
+  command.add_flag("--share-code", settings.share_code,
+                   "Let prompts hold other projects' code from the patterns");
+  add_budget_options(command, settings);
   add_configurations_option(command, settings);
   command.add_option_function<std::string>(
       "--time-limit", [&](const std::string& text) { settings.time_limit = parse_duration(text); },
@@ -74,6 +98,14 @@ void take_given(const CLI::App& command, const Settings& given, Settings& settin
   take("--candidates", &Settings::candidates);
   take("--configurations", &Settings::configurations);
   take("--time-limit", &Settings::time_limit);
+  take("--repairs", &Settings::repairs);
+  take("--prompts", &Settings::prompts);
+  take("--share-code", &Settings::share_code);
+  take("--max-tokens", &Settings::max_tokens);
+  take("--max-cost", &Settings::max_cost);
+  take("--prices", &Settings::prices);
+  take("--reply-tokens", &Settings::reply_tokens);
+  take("--requests", &Settings::requests);
 }
 
 class Interface {
@@ -167,7 +199,7 @@ class Interface {
       return std::string(path.empty() ? "the path is empty" : "");
     };
     for (CLI::App* command : app_.get_subcommands({})) {
-      for (const char* name : {"--output", "--t4", "-p", "RUN", "MEP", "VARIANT", "SOURCE"}) {
+      for (const char* name : {"--output", "--t4", "-p", "DIR", "RUN", "MEP", "VARIANT", "SOURCE"}) {
         if (CLI::Option* option = command->get_option_no_throw(name)) {
           option->check(fault);
         }
@@ -243,6 +275,10 @@ class Interface {
         ->capture_default_str();
     patterns.add_option("OPERAND", arguments_.operand, "A pattern's number, or the file to import");
     patterns.add_flag("--with-code", arguments_.with_code, "Export the projects' code too");
+
+    add("prompts", "Write the built-in prompts to a folder, to edit and give to --prompts", prompts_command)
+        .add_option("DIR", arguments_.output, "The folder")
+        ->required();
 
     add("doctor", "Say what is present, what is missing, and how to get it",
         [](const Arguments&) { return doctor_command(); });

@@ -37,7 +37,9 @@ void discard(const fs::path& folder, bool existed) {
 }  // namespace
 
 int optimize_command(const Arguments& arguments) {
-  make_model(arguments.settings.model, {});
+  if (const auto model = model_of(arguments.settings)) {
+    model->check();
+  }
   const bool existed = fs::exists(arguments.run);
   Run::start(arguments.run, fs::current_path(), arguments.settings);
   try {
@@ -56,7 +58,10 @@ int resume_command(const Arguments& arguments, const std::function<void(Settings
     const Settings before = record.settings();
     Settings settings = before;
     changes(settings);
-    make_model(settings.model, {});
+    // A machine with no network can still judge the replies that the run has.
+    if (const auto model = model_of(settings); model && settings.model != before.model) {
+      model->check();
+    }
     RunState state = record.state();
     if (state.finished && settings != before) {
       state.finished = false;

@@ -40,8 +40,9 @@ int patterns_command(const Arguments& arguments) {
   std::string text;
   if (arguments.action == "show") {
     const Pattern pattern = named(store, arguments.operand);
-    text = fmt::format("{}traits: {}\nconfiguration: {}\n\n{}", line_of(pattern),
-                       join(pattern.situation.traits, ", "), config_text(pattern.config), pattern.variant);
+    text = fmt::format("{}traits: {}\nconfiguration: {}\nbottleneck: {}\nidea: {}\n\n{}", line_of(pattern),
+                       join(pattern.situation.traits, ", "), config_text(pattern.config),
+                       pattern.situation.bottleneck, pattern.idea, pattern.variant);
   } else if (arguments.action == "forget") {
     store.forget(named(store, arguments.operand).id);
   } else if (arguments.action == "export") {

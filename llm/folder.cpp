@@ -8,6 +8,9 @@
 namespace kernhone {
 namespace {
 
+// A saved reply may hold all of its thinking.
+constexpr std::size_t file_limit = 16 * reply_limit;
+
 class FolderModel : public Model {
  public:
   explicit FolderModel(fs::path folder) : folder_(std::move(folder)) {}
@@ -15,7 +18,7 @@ class FolderModel : public Model {
   Reply answer(const Request& request, const std::stop_token& /*stop*/) override {
     Reply reply{.id = request.id, .note = write_prompt(request)};
     const fs::path file = path_of(request.id, "reply");
-    reply.text = fs::exists(file) ? read_text(file, reply_limit) : "";
+    reply.text = fs::exists(file) ? read_text(file, file_limit) : "";
     reply.pending = trim(reply.text).empty();
     return reply;
   }

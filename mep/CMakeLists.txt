@@ -11,6 +11,7 @@ kernhone_embed(kernhone_mep harness_files
   kernel/cuda_driver.cpp kernel/cuda_driver.hpp kernel/device_info.hpp kernel/type.cpp kernel/type.hpp
   kernel/workload.hpp mep/harness/Makefile mep/harness/main.cpp mep/harness/recorded.hpp replay/arena.cpp
   replay/arena.hpp replay/expectation.cpp replay/expectation.hpp replay/lanes.cpp replay/lanes.hpp
+  replay/mismatches.cpp replay/mismatches.hpp
   replay/reference.cpp replay/reference.hpp replay/snapshots.cpp replay/snapshots.hpp replay/statistics.cpp
   replay/statistics.hpp support/error.hpp)
 

@@ -22,6 +22,8 @@ struct Situation {
   std::string source_digest;
   // Tags that hold none of the project's own words: "atomics", "axes:1", "reduction".
   std::vector<std::string> traits;
+  // Bottleneck::limit of the original, or "".
+  std::string bottleneck;
 };
 
 // With the traits that the kernel's features, parameters and tokens show. The caller may add others.
@@ -42,9 +44,23 @@ struct Pattern {
   // The project's code: Kernel::source, and the variant's text.
   std::string source;
   std::string variant;
+  // How the change works, in its author's words, or "".
+  std::string idea;
+  // The gain over the best variant before it, or 0 if there was none to beat.
+  double lead = 0;
+  // A rewrite made it.
+  bool built_in = false;
+  // The strategy_key of each pattern that its author drew on. Its result counts for them too.
+  std::vector<std::string> drawn_from;
 
   bool won() const { return failure.empty(); }
 };
+
+// The same for patterns of one strategy, and holds none of its words.
+std::string strategy_key(const Pattern& pattern);
+
+// Only what may be shown outside its project: no code, and none of the code's own names in its words.
+Pattern without_code(const Pattern& pattern);
 
 // The stored variant, for the kernel that it was written for, or for one whose tokens are the same up to a
 // consistent renaming. Nothing for a dead end, or for a pattern that came without its code.

@@ -12,8 +12,9 @@
 
 namespace kernhone {
 
-KERNHONE_JSON_DEFINE(Situation, project, device, kernel, source_digest, traits)
-KERNHONE_JSON_DEFINE(Pattern, situation, strategy, gain, measured, failure, config, source, variant)
+KERNHONE_JSON_DEFINE(Situation, project, device, kernel, source_digest, traits, bottleneck)
+KERNHONE_JSON_DEFINE(Pattern, situation, strategy, gain, measured, failure, config, source, variant, idea,
+                     lead, built_in, drawn_from)
 
 namespace {
 
@@ -146,15 +147,17 @@ std::int64_t PatternStore::remember(const Pattern& pattern) {
   });
 }
 
-std::vector<Recalled> PatternStore::recall(const Situation& situation, std::size_t limit) const {
+std::vector<Recalled> PatternStore::recall(const Situation& situation, const RecallOptions& options) const {
   return guarded(file_, [&] {
     std::vector<Recalled> answers =
-        rank(patterns_in(*database_, "SELECT id, lesson, '', '' FROM patterns"), situation, limit);
+        rank(patterns_in(*database_, "SELECT id, lesson, '', '' FROM patterns"), situation, options);
     for (Recalled& answer : answers) {
-      if (answer.match != Match::another_project) {
-        answer.pattern = find(answer.pattern.id).value_or(answer.pattern);
-      }
+      // One that another job has just forgotten is left with no id.
+      const Pattern whole = find(answer.pattern.id).value_or(Pattern());
+      answer.pattern =
+          answer.match != Match::another_project || options.with_all_code ? whole : without_code(whole);
     }
+    std::erase_if(answers, [](const Recalled& answer) { return answer.pattern.id == 0; });
     return answers;
   });
 }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,7 +23,7 @@ enum class Match { same_kernel, same_project, another_project };
 
 // A stored answer, and how well it fits the question.
 struct Recalled {
-  // From another project, it has no source, variant, configuration, kernel name or project.
+  // From another project, it is without_code unless the question says otherwise.
   Pattern pattern;
   Match match = Match::another_project;
   bool same_device = true;
@@ -31,6 +32,13 @@ struct Recalled {
   // How often its strategy has won and been tried, on kernels with similar traits.
   int wins = 0;
   int tries = 0;
+};
+
+struct RecallOptions {
+  std::size_t limit = 5;
+  bool with_all_code = false;
+  // It is shown each pattern without its source and variant. The others still count in the tallies.
+  std::function<bool(const Pattern&)> wanted;
 };
 
 // "same kernel", "another project, another device".
@@ -48,7 +56,7 @@ class PatternStore {
 
   // Up to `limit` wins, the most promising first, then up to `limit` dead ends. Of those from other
   // projects, a strategy appears once.
-  std::vector<Recalled> recall(const Situation& situation, std::size_t limit = 5) const;
+  std::vector<Recalled> recall(const Situation& situation, const RecallOptions& options = {}) const;
 
   // By id.
   std::vector<Pattern> list() const;

@@ -12,17 +12,21 @@
 namespace kernhone {
 
 KERNHONE_JSON_DEFINE(Settings, root, sources, database, build, extra_args, check, application, kernels, model,
-                     device, target_gpu, rounds, candidates, configurations, time_limit, exact)
-KERNHONE_JSON_DEFINE(Attempt, id, round, proposal, trials, examined, confirmed)
+                     device, target_gpu, rounds, candidates, configurations, time_limit, exact, repairs,
+                     requests, reply_tokens, max_tokens, max_cost, prices, prompts, share_code)
+KERNHONE_JSON_DEFINE(Attempt, id, round, proposal, trials, examined, confirmed, untuned, idea, drawn_from,
+                     rival, bottleneck)
+KERNHONE_JSON_DEFINE(Usage, calls, input_tokens, cached_tokens, output_tokens, estimated, cost, stopped,
+                     incomplete)
 KERNHONE_JSON_DEFINE(Improvement, proposal, trial, application_speedup, patch)
 KERNHONE_JSON_DEFINE(KernelState, id, name, file, line, share, has_mep, status, reason, stanza, seconds,
-                     notes, improvement)
+                     notes, improvement, bottleneck, left)
 KERNHONE_JSON_DEFINE(ApplicationResult, verified, kernel_speedup, wall_speedup, reason)
 KERNHONE_JSON_DEFINE(RunState, device, discovered, synthesised, finished, commands, digests, kernels,
-                     application)
-KERNHONE_JSON_DEFINE(Request, id, system, prompt)
-KERNHONE_JSON_DEFINE(Reply, id, text, input_tokens, output_tokens, truncated, error)
-KERNHONE_JSON_DEFINE(Exchange, request, reply)
+                     application, usage)
+KERNHONE_JSON_DEFINE(Request, id, system, prompt, shared_bytes)
+KERNHONE_JSON_DEFINE(Reply, id, text, input_tokens, output_tokens, cached_tokens, truncated, error)
+KERNHONE_JSON_DEFINE(Exchange, request, reply, usage)
 
 namespace {
 
@@ -81,6 +85,15 @@ const Trial& Attempt::standing() const {
   }
   return *std::ranges::max_element(
       trials, {}, [](const Trial& trial) { return trial.passed() ? trial.timing.speedup() : -1; });
+}
+
+void Usage::add(const Usage& other) {
+  calls += other.calls;
+  input_tokens += other.input_tokens;
+  cached_tokens += other.cached_tokens;
+  output_tokens += other.output_tokens;
+  estimated = estimated || other.estimated;
+  cost += other.cost;
 }
 
 Record::Record(const fs::path& folder, int flags)
@@ -144,6 +157,10 @@ void Record::store(const std::string& kernel, const std::string& device, const A
 std::optional<Exchange> Record::exchange(const std::string& id) const {
   const std::vector found = get<Exchange>(*database_, "SELECT exchange FROM exchanges WHERE id = ?", {id});
   return found.empty() ? std::nullopt : std::optional(found[0]);
+}
+
+std::vector<Exchange> Record::exchanges() const {
+  return get<Exchange>(*database_, "SELECT exchange FROM exchanges ORDER BY rowid");
 }
 
 void Record::store(const Exchange& exchange) {

@@ -20,6 +20,8 @@ inline constexpr const char* record_file = "run.sqlite";
 struct Exchange {
   Request request;
   std::optional<Reply> reply;
+  // With that of earlier tries that failed.
+  Usage usage;
 };
 
 // A run's database. Each `store` is on disk when it returns.
@@ -41,6 +43,7 @@ class Record {
   void store(const std::string& kernel, const std::string& device, const Attempt& attempt);
 
   std::optional<Exchange> exchange(const std::string& id) const;
+  std::vector<Exchange> exchanges() const;
   void store(const Exchange& exchange);
 
  private:

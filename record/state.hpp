@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "kernel/bottleneck.hpp"
 #include "kernel/kernel.hpp"
 #include "kernel/trial.hpp"
 
@@ -32,6 +34,20 @@ struct Settings {
   // In seconds; 0 is none.
   double time_limit = 0;
   bool exact = false;
+  // For one candidate.
+  int repairs = 2;
+  // Under way at once.
+  int requests = 4;
+  // 0 is no limit: for one reply, and for the whole run.
+  int reply_tokens = 0;
+  std::int64_t max_tokens = 0;
+  double max_cost = 0;
+  // Of a million tokens: input, output and, if it is cheaper, cached input.
+  std::vector<double> prices;
+  // The folder of the user's own prompts, from the project's root, or "".
+  std::string prompts;
+  // Whether prompts may hold other projects' code from the pattern store.
+  bool share_code = false;
 
   bool operator==(const Settings&) const = default;
 };
@@ -47,9 +63,39 @@ struct Attempt {
   std::optional<Trial> examined;
   // and in a fresh process, once it had won.
   std::optional<Trial> confirmed;
+  // It has passed in one configuration, and waits for the rest of its round.
+  bool untuned = false;
+  // From a model: as in a Pattern, and the best speedup before its round.
+  std::string idea;
+  std::vector<std::string> drawn_from;
+  double rival = 0;
+  // Once it has been a parent.
+  std::optional<Bottleneck> bottleneck;
 
   // The last word on it. It must have a trial.
   const Trial& standing() const;
+  // 0 if it has failed.
+  double speedup() const { return standing().passed() ? standing().timing.speedup() : 0; }
+};
+
+// Of a model, by one request or by a whole run.
+struct Usage {
+  int calls = 0;
+  // The cached ones are part of the input.
+  std::int64_t input_tokens = 0;
+  std::int64_t cached_tokens = 0;
+  std::int64_t output_tokens = 0;
+  // Some were worked out from the length of the text.
+  bool estimated = false;
+  // At the prices that were set when each reply came.
+  double cost = 0;
+  // Why the run asked no more, or "".
+  std::string stopped;
+  // A request failed, and `resume` would send it again.
+  bool incomplete = false;
+
+  std::int64_t tokens() const { return input_tokens + output_tokens; }
+  void add(const Usage& other);
 };
 
 // Stored by number: add at the end.
@@ -80,6 +126,10 @@ struct KernelState {
   double seconds = 0;
   std::vector<std::string> notes;
   std::optional<Improvement> improvement;
+  // The original's, on the run's device.
+  std::optional<Bottleneck> bottleneck;
+  // Why it had fewer of the model's rounds than it might have, or "".
+  std::string left;
 };
 
 struct ApplicationResult {
@@ -102,6 +152,7 @@ struct RunState {
   // The one with the largest share first.
   std::vector<KernelState> kernels;
   ApplicationResult application;
+  Usage usage;
 };
 
 inline constexpr const char* root_mark = "@ROOT@";

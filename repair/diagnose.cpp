@@ -117,14 +117,6 @@ std::string messages_of(const Kernel& kernel, std::string_view variant, const Tr
   }
 }
 
-std::string fenced(const std::string& text) {
-  std::string fence = "```";
-  while (contains(text, fence)) {
-    fence += '`';
-  }
-  return fmt::format("{0}\n{1}{0}\n\n", fence, text);
-}
-
 std::string quotation(std::string_view title, std::string_view text, const std::set<int>& numbers) {
   const std::vector<std::string> lines = lines_of(clean_text(text));
   std::string quoted;
@@ -134,7 +126,7 @@ std::string quotation(std::string_view title, std::string_view text, const std::
                             lines[static_cast<std::size_t>(number) - 1].substr(0, longest_line));
     }
   }
-  return quoted.empty() ? "" : fmt::format("{}\n\n{}", title, fenced(quoted));
+  return quoted.empty() ? "" : fmt::format("{}\n\n{}\n\n", title, fenced(quoted));
 }
 
 // The directives that a failure with no line of its own must come from.
@@ -169,6 +161,14 @@ std::string gist_of(const Trial& trial) {
 
 }  // namespace
 
+std::string fenced(std::string_view text, std::string_view language) {
+  std::string fence = "```";
+  while (contains(text, fence)) {
+    fence += '`';
+  }
+  return fmt::format("{0}{1}\n{2}{3}{0}", fence, language, text, text.ends_with('\n') ? "" : "\n");
+}
+
 std::string diagnose(const Kernel& kernel, std::string_view variant, const Trial& trial) {
   const auto* found = std::ranges::find(advice, trial.outcome, &Advice::outcome);
   if (found == std::end(advice)) {
@@ -180,7 +180,7 @@ std::string diagnose(const Kernel& kernel, std::string_view variant, const Trial
   return fmt::format(
       "{}{}\n\n{}{}{}{}{}\n", found->headline,
       trial.config.empty() ? "" : " The configuration was " + config_text(trial.config) + ".",
-      trim(messages).empty() ? "" : fenced(messages), quotation("In the variant:", variant, lines),
+      trim(messages).empty() ? "" : fenced(messages) + "\n\n", quotation("In the variant:", variant, lines),
       quotation("In the kernel's source:", kernel.source, lines_named(messages, "kernel.cu")),
       contains(messages, "launch-plan") ? "A `launch` line's arguments must fit its kernel's parameters, and "
                                           "a template needs all its arguments. "

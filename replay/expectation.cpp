@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <sstream>
+
+#include "replay/mismatches.hpp"
 
 namespace kernhone {
 namespace {
@@ -35,48 +36,6 @@ double distance(double a, double b) {
     return 0;
   }
   return std::isfinite(a) && std::isfinite(b) ? std::abs(a - b) : infinity;
-}
-
-struct Mismatches {
-  std::size_t count = 0;
-  std::size_t first = 0;
-  std::size_t last = 0;
-  std::size_t left_alone = 0;
-  double allowed = 0;
-
-  void add(std::size_t index, bool changed, double allowance) {
-    if (count++ == 0) {
-      first = index;
-      allowed = allowance;
-    }
-    last = index;
-    left_alone += changed ? 0 : 1;
-  }
-};
-
-std::string describe(const std::string& name, const Lane& lane, const Mismatches& wrong,
-                     const Bytes& expected, const Bytes& actual) {
-  const std::size_t base = lane.offset / lane.stride;
-  std::ostringstream text;
-  text.precision(lane.size == 8 ? 17 : 9);
-  text << "`" << name << "[" << base + wrong.first << "]" << lane.path << "` is ";
-  if (is_floating(lane.kind)) {
-    text << load_real(actual, lane, wrong.first) << ", and the original gives "
-         << load_real(expected, lane, wrong.first);
-    text.precision(2);
-    text << " (tolerance " << wrong.allowed << ")";
-  } else {
-    text << load_integer(actual, lane, wrong.first) << ", and the original gives "
-         << load_integer(expected, lane, wrong.first);
-  }
-  text << "; " << wrong.count << " of its " << lane.count << " values differ";
-  if (wrong.count > 1) {
-    text << ", from index " << base + wrong.first << " to " << base + wrong.last;
-  }
-  if (wrong.left_alone > 0) {
-    text << "; the original leaves " << wrong.left_alone << " of those as they were";
-  }
-  return text.str();
 }
 
 }  // namespace
@@ -199,7 +158,7 @@ double Expectation::allowance(const Track& track, const Window& window, double e
 Comparison Expectation::compare(const Track& track, const Bytes& expected, const Bytes& actual) const {
   const Lane& lane = track.lane;
   Comparison result;
-  Mismatches wrong;
+  Mismatches wrong(lane, expected, actual);
   std::size_t i = 0;
   for (const Window& window : track.windows) {
     for (; i < window.end; ++i) {
@@ -228,9 +187,9 @@ Comparison Expectation::compare(const Track& track, const Bytes& expected, const
       }
     }
   }
-  if (wrong.count > 0) {
+  if (!wrong.empty()) {
     result.bit_exact = false;
-    result.difference = describe(name_, lane, wrong, expected, actual);
+    result.difference = wrong.describe(name_);
   }
   return result;
 }

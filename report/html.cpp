@@ -79,6 +79,12 @@ std::string kernel_html(const Record& record, const fs::path& folder, const Kern
   for (const std::string& note : kernel.notes) {
     html += "<p>" + escaped(note) + "</p>\n";
   }
+  if (kernel.bottleneck && !kernel.bottleneck->facts.empty()) {
+    const std::string& limit = kernel.bottleneck->limit;
+    html += folded("What limits the original" + (limit.empty() ? "" : ": " + limit),
+                   block(join(kernel.bottleneck->facts, "\n")));
+  }
+  html += kernel.left.empty() ? "" : "<p>The model was asked no more, as " + escaped(kernel.left) + ".</p>\n";
   if (kernel.improvement && fs::exists(folder / "patches" / kernel.improvement->patch)) {
     html += patch_html(read_file(folder / "patches" / kernel.improvement->patch));
   }
@@ -106,7 +112,7 @@ std::string report_html(const Record& record, const fs::path& folder) {
     sections += kernel.has_mep ? kernel_html(record, folder, kernel, state.device) : "";
   }
   return fmt::format("{}<p class=\"verdict\">{}</p>\n{}</table>\n{}</html>\n", head,
-                     escaped(verdict_text(state)), table, sections);
+                     escaped(verdict_text(state) + usage_text(state.usage)), table, sections);
 }
 
 }  // namespace kernhone

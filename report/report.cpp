@@ -15,7 +15,31 @@ std::string factor_text(std::optional<double> factor) {
   return factor ? fmt::format("{:.2f}x", *factor) : "-";
 }
 
-Json kernel_json(const KernelState& kernel) {
+Json attempts_json(const std::vector<Attempt>& attempts) {
+  Json json = Json::array();
+  for (const Attempt& attempt : attempts) {
+    json.push_back({{"id", attempt.id},
+                    {"round", attempt.round},
+                    {"origin", origin_name(attempt.proposal.origin)},
+                    {"strategy", attempt.proposal.strategy},
+                    {"outcome", outcome_name(attempt.standing().outcome)},
+                    {"speedup", attempt.speedup()}});
+  }
+  return json;
+}
+
+Json usage_json(const Usage& usage) {
+  return {{"calls", usage.calls},
+          {"input_tokens", usage.input_tokens},
+          {"cached_tokens", usage.cached_tokens},
+          {"output_tokens", usage.output_tokens},
+          {"estimated", usage.estimated},
+          {"cost", usage.cost},
+          {"stopped", usage.stopped},
+          {"incomplete", usage.incomplete}};
+}
+
+Json kernel_json(const KernelState& kernel, const std::vector<Attempt>& attempts) {
   const std::optional<Improvement>& won = kernel.improvement;
   return {{"id", kernel.id},
           {"name", kernel.name},
@@ -26,7 +50,9 @@ Json kernel_json(const KernelState& kernel) {
           {"application_speedup", won ? won->application_speedup : std::nullopt},
           {"origin", won ? Json(origin_name(won->proposal.origin)) : Json()},
           {"checks_missing", won ? won->trial.evidence.checks_missing : std::vector<std::string>()},
-          {"patch", won ? Json("patches/" + won->patch) : Json()}};
+          {"patch", won ? Json("patches/" + won->patch) : Json()},
+          {"left", kernel.left},
+          {"attempts", attempts_json(attempts)}};
 }
 
 }  // namespace
@@ -36,9 +62,12 @@ std::string_view status_name(Status status) {
   return names.at(static_cast<std::size_t>(status));
 }
 
-std::string result_json(const RunState& state) {
+std::string result_json(const Record& record) {
+  const RunState state = record.state();
   std::vector<Json> kernels(state.kernels.size());
-  std::ranges::transform(state.kernels, kernels.begin(), kernel_json);
+  std::ranges::transform(state.kernels, kernels.begin(), [&](const KernelState& kernel) {
+    return kernel_json(kernel, record.attempts(kernel.id, state.device.name));
+  });
   const auto& [verified, kernel_speedup, wall_speedup, reason] = state.application;
   // A run that waits for its first device has none.
   const bool measured = state.device.measured && !state.device.name.empty();
@@ -47,11 +76,25 @@ std::string result_json(const RunState& state) {
                     {"synthesised", state.synthesised},
                     {"device", {{"name", state.device.name}, {"measured", measured}}},
                     {"kernels", kernels},
+                    {"model", usage_json(state.usage)},
                     {"application",
                      {{"verified", verified && state.finished},
                       {"kernel_speedup", kernel_speedup},
                       {"wall_speedup", wall_speedup},
                       {"reason", reason}}}});
+}
+
+std::string usage_text(const Usage& usage) {
+  std::string text;
+  if (usage.calls > 0) {
+    text = fmt::format(
+        "The model gave {} {}, for {}{} tokens in{} and {} out{}.\n", usage.calls,
+        usage.calls == 1 ? "reply" : "replies", usage.estimated ? "an estimated " : "", usage.input_tokens,
+        usage.cached_tokens > 0 ? fmt::format(" ({} cached)", usage.cached_tokens) : "", usage.output_tokens,
+        usage.cost > 0 ? fmt::format(", at a cost of {:.2f}", usage.cost) : "");
+  }
+  text += usage.stopped.empty() ? "" : fmt::format("The run went on without the model: {}.\n", usage.stopped);
+  return text + (usage.incomplete ? "Some requests got no reply; `kernhone resume` sends them again.\n" : "");
 }
 
 std::string verdict_text(const RunState& state) {
@@ -98,7 +141,8 @@ std::string summary_text(const RunState& state, const fs::path& folder) {
     text += fmt::format("\nFill this in, paste it into kernhone.toml, and run `kernhone resume {}`:\n{}",
                         shell_word(folder.string()), stanzas);
   }
-  text += fmt::format("\n{}Report: {}\n", verdict_text(state), (folder / "report.html").string());
+  text += fmt::format("\n{}{}Report: {}\n", usage_text(state.usage), verdict_text(state),
+                      (folder / "report.html").string());
   if (state.finished && std::ranges::count(state.kernels, Status::improved, &KernelState::status) > 0) {
     text += fmt::format("Apply the patches with:\n  git am --keep-cr {}/*.patch\n",
                         shell_word((folder / "patches").string()));
@@ -107,7 +151,7 @@ std::string summary_text(const RunState& state, const fs::path& folder) {
 }
 
 void write_reports(const Record& record, const fs::path& folder) {
-  write_file(folder / "result.json", result_json(record.state()));
+  write_file(folder / "result.json", result_json(record));
   write_file(folder / "report.html", report_html(record, folder));
 }
 

@@ -84,7 +84,7 @@ TEST(CommandModel, NeitherGetsNorRepeatsASecret) {
 
 TEST(FolderModel, RefusesAReplyThatIsTooLong) {
   const TempFolder folder;
-  write_file(folder.path() / "k-1.reply.md", std::string(reply_limit + 1, 'x'));
+  write_file(folder.path() / "k-1.reply.md", std::string(16 * reply_limit + 1, 'x'));
   EXPECT_THAT(refusal_of([&] { ask("folder", folder.path()); }), HasSubstr("the limit is"));
 }
 

@@ -98,6 +98,41 @@ TEST_F(Store, NeverShowsAnotherProjectsCode) {
   EXPECT_THAT(store.export_text(false), Not(testing::ContainsRegex("secret|SECRET|theirs|rows")));
 }
 
+TEST_F(Store, AnotherProjectsWordsLoseItsNamesUnlessCodeIsShared) {
+  Pattern theirs = lesson("tile flux_y by rows", 2, "theirs", rows_with({{"* a", "* flux_y"}}));
+  theirs.idea = "Keep flux_y in L2, by threadIdx.";
+  store.remember(theirs);
+  const Situation ours = situation_of(rows, "ours", "H100");
+  EXPECT_EQ(store.recall(ours).at(0).pattern.strategy, "tile [a name] by rows");
+  EXPECT_EQ(store.recall(ours).at(0).pattern.idea, "Keep [a name] in L2, by threadIdx.");
+  EXPECT_THAT(store.export_text(false), Not(HasSubstr("flux_y")));
+  EXPECT_EQ(store.recall(ours, {.with_all_code = true}).at(0).pattern.variant, theirs.variant);
+  theirs.idea = "Write y[i] += 0.37 * s.";
+  store.remember(theirs);
+  EXPECT_EQ(store.recall(ours).at(0).pattern.idea, "");
+}
+
+TEST_F(Store, APatternIsCreditedWithWhatDrewOnIt) {
+  for (const auto& [strategy, gain] : {std::pair("misleading", 0.5), {"fruitful", 3.0}}) {
+    store.remember(lesson(strategy, 2, "theirs"));
+    Pattern heir = lesson(std::string("after ") + strategy, gain, "others", {.source = "void f() {}"});
+    heir.drawn_from = {strategy_key(lesson(strategy, 2))};
+    store.remember(heir);
+  }
+  EXPECT_THAT(recalled(), ElementsAre("fruitful: another project", "misleading: another project"));
+}
+
+TEST_F(Store, TheSameBottleneckRanksFirst) {
+  Situation ours = situation_of(rows, "ours", "H100");
+  for (const char* bottleneck : {"arithmetic", "latency", "atomics"}) {
+    Pattern pattern = lesson(bottleneck, 2, "theirs");
+    pattern.situation.bottleneck = bottleneck;
+    store.remember(pattern);
+  }
+  ours.bottleneck = "latency";
+  EXPECT_EQ(store.recall(ours).at(0).pattern.strategy, "latency");
+}
+
 TEST_F(Store, ImportsWhatItExports) {
   store.remember(lesson("tile", 2));
   PatternStore other(folder.path() / "other.sqlite");

@@ -132,6 +132,28 @@ TEST(Comparator, OneValueBeyondTheCapIsNamedHoweverNoisyTheOriginalIs) {
   });
 }
 
+TEST(Comparator, ADifferenceTellsWhereAndHowTheValuesAreWrong) {
+  Output output{{0, 4, 96, 4, TypeKind::floating}, Bytes(384)};
+  for (std::size_t i = 0; i < 96; ++i) {
+    store_real(output.expected, output.lane, i, 1.0 + static_cast<double>(i));
+  }
+  const auto told = [&](auto is_wrong, auto wrong) {
+    Bytes actual = output.expected;
+    for (std::size_t i = 0; i < 96; ++i) {
+      store_real(actual, output.lane, i, is_wrong(i) ? wrong(output.at(i)) : output.at(i));
+    }
+    return output.expectation().compare(output.expected, actual).difference;
+  };
+  EXPECT_THAT(told([](auto i) { return i >= 90; }, [](double) { return 0.0; }),
+              HasSubstr("6 of its 96 values differ, from index 90 to 95, with no gap; each is 0"));
+  EXPECT_THAT(told([](auto i) { return i % 32 >= 30; }, [](double x) { return 2 * x; }),
+              HasSubstr("in runs of 2 that start 32 apart; each is 2 times the original's"));
+  EXPECT_THAT(told([](auto i) { return i == 1 || i == 4 || i == 9; }, [](double x) { return x - 7; }),
+              HasSubstr("in 3 separate runs; each is off by -7"));
+  EXPECT_THAT(told([](auto) { return true; }, [](double) { return not_a_number; }),
+              HasSubstr("none of them is finite"));
+}
+
 TEST(Comparator, WhatTheOriginalItselfGivesPasses) {
   for_each_seed([] {
     const Output output = any_reals();

@@ -1,0 +1,92 @@
+#include "agent/lessons.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "rewrites/rewrites.hpp"
+#include "support/hash.hpp"
+
+namespace kernhone {
+namespace {
+
+constexpr std::size_t patterns_tried = 2;
+
+}  // namespace
+
+Lessons::Lessons(const Run& run, const Mep& mep, const KernelState& state, PatternStore& patterns)
+    : run_(run),
+      kernel_(mep.kernel),
+      state_(state),
+      patterns_(patterns),
+      situation_(situation_of(kernel_, digest(run.root.string()), run.state.device.name)) {
+  std::ranges::copy(traits_of(kernel_, mep.workloads), std::back_inserter(situation_.traits));
+}
+
+Situation Lessons::situation() const {
+  Situation situation = situation_;
+  situation.bottleneck = state_.bottleneck ? state_.bottleneck->limit : "";
+  return situation;
+}
+
+std::vector<Recalled> Lessons::recall(const std::deque<Attempt>& tried) const {
+  const auto is_news = [&](const Pattern& pattern) {
+    const auto is_it = [&](const Attempt& attempt) {
+      return attempt.round > 0 && attempt.proposal.strategy == pattern.strategy;
+    };
+    return !pattern.built_in && (pattern.situation.source_digest != situation_.source_digest ||
+                                 std::ranges::none_of(tried, is_it));
+  };
+  return patterns_.recall(situation(), {.with_all_code = run_.settings.share_code, .wanted = is_news});
+}
+
+std::vector<Proposal> Lessons::proposals(const std::deque<Attempt>& tried) const {
+  std::vector<Proposal> proposals;
+  for (const Recalled& lesson : recall(tried)) {
+    if (const auto adapted = adapt(lesson.pattern, kernel_); adapted && proposals.size() < patterns_tried) {
+      proposals.push_back(*adapted);
+    }
+  }
+  return proposals;
+}
+
+std::vector<Config> Lessons::seeds(const std::string& strategy) const {
+  const auto has_won = [&](const Pattern& pattern) { return pattern.won() && pattern.strategy == strategy; };
+  std::vector<Config> configs;
+  for (const Recalled& lesson :
+       patterns_.recall(situation(), {.with_all_code = run_.settings.share_code, .wanted = has_won})) {
+    if (!lesson.pattern.config.empty()) {
+      configs.push_back(lesson.pattern.config);
+    }
+  }
+  return configs;
+}
+
+std::vector<std::string> Lessons::cited_in(std::string_view text) const {
+  std::vector<std::string> keys;
+  for (std::size_t at = text.find('L'); at != text.npos; at = text.find('L', at + 1)) {
+    std::int64_t id = 0;
+    std::from_chars(text.data() + at + 1, text.data() + text.size(), id);
+    if (const std::optional<Pattern> pattern = id > 0 ? patterns_.find(id) : std::nullopt) {
+      keys.push_back(strategy_key(*pattern));
+    }
+  }
+  return keys;
+}
+
+void Lessons::remember(const Attempt& attempt, const std::string& failure) {
+  const double gain = attempt.speedup();
+  patterns_.remember({.situation = situation(),
+                      .strategy = attempt.proposal.strategy,
+                      .gain = gain,
+                      .measured = run_.has_gpu(),
+                      .failure = failure,
+                      .config = attempt.standing().config,
+                      .source = kernel_.source,
+                      .variant = attempt.proposal.text,
+                      .idea = attempt.idea,
+                      .lead = attempt.rival > 0 ? gain / attempt.rival : 0,
+                      .built_in = attempt.proposal.origin == Origin::rewrite,
+                      .drawn_from = attempt.drawn_from});
+}
+
+}  // namespace kernhone

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "agent/run.hpp"
+#include "patterns/store.hpp"
+
+namespace kernhone {
+
+// What one kernel's search takes from the pattern store, and gives to it.
+class Lessons {
+ public:
+  Lessons(const Run& run, const Mep& mep, const KernelState& state, PatternStore& patterns);
+
+  // Those worth telling a model of: not the built-in rewrites' own, nor what it has just `tried`.
+  std::vector<Recalled> recall(const std::deque<Attempt>& tried) const;
+  // Stored variants that fit the kernel as they are, or once renamed.
+  std::vector<Proposal> proposals(const std::deque<Attempt>& tried) const;
+  // The configurations with which this strategy has won.
+  std::vector<Config> seeds(const std::string& strategy) const;
+  // The strategies of the patterns whose numbers the text gives, as Pattern::drawn_from holds them.
+  std::vector<std::string> cited_in(std::string_view text) const;
+
+  // `failure` is "" for a win.
+  void remember(const Attempt& attempt, const std::string& failure);
+
+ private:
+  Situation situation() const;
+
+  const Run& run_;
+  const Kernel& kernel_;
+  const KernelState& state_;
+  PatternStore& patterns_;
+  Situation situation_;
+};
+
+}  // namespace kernhone
