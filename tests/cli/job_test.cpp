@@ -66,8 +66,8 @@ class Job : public User {
 };
 
 void expect_contract(const Json& result) {
-  EXPECT_THAT(keys_of(result),
-              UnorderedElementsAre("format", "finished", "synthesised", "device", "kernels", "application"));
+  EXPECT_THAT(keys_of(result), UnorderedElementsAre("format", "finished", "synthesised", "device", "kernels",
+                                                    "model", "application"));
   EXPECT_EQ(result.at("format"), 1);
   EXPECT_THAT(keys_of(result.at("device")), UnorderedElementsAre("name", "measured"));
   EXPECT_THAT(keys_of(result.at("application")),
@@ -75,9 +75,9 @@ void expect_contract(const Json& result) {
   double total = 0;
   double previous = 1;
   for (const Json& kernel : result.at("kernels")) {
-    EXPECT_THAT(keys_of(kernel),
-                UnorderedElementsAre("id", "name", "status", "reason", "share", "speedup",
-                                     "application_speedup", "origin", "checks_missing", "patch"));
+    EXPECT_THAT(keys_of(kernel), UnorderedElementsAre("id", "name", "status", "reason", "share", "speedup",
+                                                      "application_speedup", "origin", "checks_missing",
+                                                      "patch", "left", "attempts"));
     const bool improved = kernel.at("status") == "improved";
     EXPECT_THAT((Words{"improved", "unchanged", "skipped"}),
                 Contains(kernel.at("status").get<std::string>()));
