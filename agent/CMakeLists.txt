@@ -1,6 +1,6 @@
 kernhone_library(agent
   SOURCES candidate.cpp discover.cpp exchanges.cpp history.cpp includes.cpp lessons.cpp optimize.cpp project_file.cpp
-          prompts.cpp prospects.cpp rounds.cpp run.cpp search.cpp sources.cpp synthesise.cpp templates.cpp
+          prompts.cpp prospects.cpp rounds.cpp run.cpp search.cpp sources.cpp subset.cpp synthesise.cpp templates.cpp
   USES llm mep patch patterns record repair rewrites runner tuner)
 target_include_directories(kernhone_agent SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
 kernhone_embed(kernhone_agent prompt_files prompts/directions.md prompts/kernel.md prompts/mend.md

@@ -7,6 +7,7 @@
 #include "agent/discover.hpp"
 #include "agent/rounds.hpp"
 #include "agent/sources.hpp"
+#include "agent/subset.hpp"
 #include "mep/folder.hpp"
 #include "patch/series.hpp"
 #include "patch/verify.hpp"
@@ -126,6 +127,7 @@ void publish(Run& run, std::deque<Search>& searches, const Verification& verific
 
 void optimize(Run& run) {
   require_same_sources(run);
+  restore_series(run.folder);
   run.choose_device();
   const bool wants_hints = std::ranges::any_of(
       run.state.kernels, [](const KernelState& kernel) { return !kernel.stanza.empty(); });

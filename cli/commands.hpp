@@ -18,6 +18,8 @@ struct Arguments {
   std::string variant;
   std::string output;
   bool json = false;
+  // For `report`.
+  std::vector<std::string> only;
   // For `patterns`.
   std::string action = "list";
   std::string operand;

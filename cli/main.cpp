@@ -234,9 +234,10 @@ class Interface {
       return resume_command(arguments_, [&](Settings& stored) { take_given(resume, settings, stored); });
     };
 
-    add("report", "Write a run's report again, and print its table", report_command)
-        .add_option("RUN", arguments_.run, "The run folder")
-        ->capture_default_str();
+    CLI::App& report = add("report", "Write a run's report again, and print its table", report_command);
+    report.add_option("RUN", arguments_.run, "The run folder")->capture_default_str();
+    report.add_option("--only", arguments_.only, "Leave a series with just these kernels' patches")
+        ->type_name("ID");
   }
 
   void add_tools() {

@@ -72,11 +72,4 @@ int resume_command(const Arguments& arguments, const std::function<void(Settings
   return carry_on(arguments.run);
 }
 
-int report_command(const Arguments& arguments) {
-  const Record record = Record::open(arguments.run);
-  write_reports(record, arguments.run);
-  fmt::print("{}", printable(summary_text(record.state(), arguments.run)));
-  return Exit::done;
-}
-
 }  // namespace kernhone
