@@ -25,10 +25,15 @@ bool is_hot(const Profile& profile, std::size_t entry) {
 }
 
 std::vector<Kernel> hot_kernels(Run& run, const Profile& profile) {
-  if (!run.settings.kernels.empty()) {
-    return select_kernels(find_kernels(run), run.settings.kernels);
-  }
   std::vector<std::string> names;
+  if (const std::vector<std::string>& selectors = run.settings.kernels; !selectors.empty()) {
+    // Where each selector is the plain name of a kernel that ran, only their files need parsing.
+    std::ranges::transform(profile.entries, std::back_inserter(names),
+                           [](const auto& entry) { return base_name(entry.signature); });
+    const bool are_names = std::ranges::all_of(
+        selectors, [&](const std::string& selector) { return std::ranges::count(names, selector) > 0; });
+    return select_kernels(are_names ? find_kernels(run, selectors) : find_kernels(run), selectors);
+  }
   for (std::size_t i = 0; i < profile.entries.size() && is_hot(profile, i); ++i) {
     names.push_back(base_name(profile.entries[i].signature));
   }

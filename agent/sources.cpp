@@ -39,9 +39,13 @@ std::vector<CompileCommand> watched_commands(Run& run) {
   std::vector<CompileCommand> commands;
   for (const auto& [folder, words] : run.workspace.invocations()) {
     const CompileCommand there = moved({{folder, "", words}}, run.root.string(), copy)[0];
+    std::string files = there.folder;
+    for (const Mount& outside : run.workspace.outside_copies()) {
+      files = moved(files, outside.at.string(), outside.from.string());
+    }
     // A build system tries the compiler on files that it then removes.
-    for (CompileCommand& command : fs::exists(there.folder)
-                                       ? commands_of_invocation(there.folder, there.words)
+    for (CompileCommand& command : fs::exists(files)
+                                       ? commands_of_invocation(there.folder, there.words, files)
                                        : std::vector<CompileCommand>()) {
       if (fs::exists(command.file) && !contains(command.file, "/CMakeFiles/")) {
         commands.push_back(std::move(command));
@@ -97,13 +101,9 @@ void warn_of_unused_tables(const Run& run, const std::vector<Kernel>& kernels) {
   }
 }
 
-}  // namespace
-
-std::vector<CompileCommand> commands_at(const RunState& state, const fs::path& root) {
-  return moved(state.commands, root_mark, root.string());
-}
-
-std::vector<Kernel> find_kernels(Run& run, const std::vector<std::string>& names) {
+std::vector<Kernel> read_kernels(
+    Run& run, bool wants_all,
+    const std::function<Extraction(const fs::path&, const std::vector<CompileCommand>&)>& read) {
   // Headers that the build generates are only in the copy.
   const fs::path tree = run.workspace.project().build.empty() ? run.root : run.workspace.base();
   run.state.commands = moved(learn_commands(run), run.root.string(), root_mark);
@@ -113,7 +113,17 @@ std::vector<Kernel> find_kernels(Run& run, const std::vector<std::string>& names
         run.root.string()));
   }
   run.progress(fmt::format("reading {}", count_text(run.state.commands.size(), "source file")));
-  Extraction extraction = extract_kernels(tree, commands_at(run.state, tree), names);
+  std::vector<CompileCommand> commands = commands_at(run.state, tree);
+  const std::vector<Mount> copies = tree == run.root ? std::vector<Mount>() : run.workspace.outside_copies();
+  // A command's own folder stays, as relative paths lead from there to the project.
+  for (const Mount& outside : copies) {
+    for (CompileCommand& command : commands) {
+      for (std::string& word : command.words) {
+        word = moved(word, outside.at.string(), outside.from.string());
+      }
+    }
+  }
+  Extraction extraction = read(tree, commands);
   for (const std::string& warning : extraction.warnings) {
     run.progress("warning: " + moved(warning, tree.string(), run.root.string()));
   }
@@ -123,7 +133,7 @@ std::vector<Kernel> find_kernels(Run& run, const std::vector<std::string>& names
       folder = fs::exists(own) ? own : folder;
     }
   }
-  if (extraction.kernels.empty() && names.empty()) {
+  if (extraction.kernels.empty() && wants_all) {
     throw InputError(fmt::format(
         "no `__global__` function was found in {}\n  name the files that define the kernels, with the "
         "flags that they need as --extra-arg",
@@ -131,6 +141,25 @@ std::vector<Kernel> find_kernels(Run& run, const std::vector<std::string>& names
   }
   warn_of_unused_tables(run, extraction.kernels);
   return std::move(extraction.kernels);
+}
+
+}  // namespace
+
+std::vector<CompileCommand> commands_at(const RunState& state, const fs::path& root) {
+  return moved(state.commands, root_mark, root.string());
+}
+
+std::vector<Kernel> find_kernels(Run& run, const std::vector<std::string>& names) {
+  return read_kernels(run, names.empty(),
+                      [&](const fs::path& tree, const std::vector<CompileCommand>& commands) {
+                        return extract_kernels(tree, commands, names);
+                      });
+}
+
+std::vector<Kernel> list_kernels(Run& run) {
+  return read_kernels(run, true, [](const fs::path& tree, const std::vector<CompileCommand>& commands) {
+    return list_kernels(tree, commands);
+  });
 }
 
 void note_sources(Run& run, const std::vector<const Kernel*>& kernels) {

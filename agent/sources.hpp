@@ -11,6 +11,9 @@ namespace kernhone {
 // build command, and fills in RunState::commands. Throws InputError if there is no CUDA source.
 std::vector<Kernel> find_kernels(Run& run, const std::vector<std::string>& names = {});
 
+// All of them, as far as list_kernels() tells.
+std::vector<Kernel> list_kernels(Run& run);
+
 // RunState::commands, for the project at `root`.
 std::vector<CompileCommand> commands_at(const RunState& state, const fs::path& root);
 

@@ -15,7 +15,7 @@ int list_command(const Arguments& arguments) {
   Run run(scratch.path(), show_progress);
   Json json = Json::array();
   std::string text;
-  for (const Kernel& kernel : select_kernels(find_kernels(run), settings.kernels)) {
+  for (const Kernel& kernel : select_kernels(list_kernels(run), settings.kernels)) {
     Json launches = Json::array();
     text += fmt::format("{}  {}:{}\n", kernel.id, kernel.file, kernel.line);
     for (const LaunchSite& site : kernel.launches) {

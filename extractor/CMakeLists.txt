@@ -2,8 +2,8 @@ include(clang.cmake)
 
 # These include Clang's AST. Optimising them costs minutes of the build and saves little of a parse.
 add_library(kernhone_extractor_ast OBJECT
-  body.cpp directives.cpp growth.cpp headers.cpp instance.cpp launches.cpp lower.cpp lower_library.cpp
-  needs.cpp outline.cpp parse.cpp reach.cpp slice.cpp summary.cpp usage.cpp use_finder.cpp)
+  body.cpp directives.cpp growth.cpp headers.cpp instance.cpp launch_syntax.cpp launches.cpp lower.cpp
+  lower_library.cpp needs.cpp outline.cpp parse.cpp reach.cpp slice.cpp summary.cpp usage.cpp use_finder.cpp)
 kernhone_options(kernhone_extractor_ast)
 target_link_libraries(kernhone_extractor_ast PRIVATE kernhone_kernel clang_libraries)
 target_precompile_headers(kernhone_extractor_ast PRIVATE clang.hpp)
@@ -12,8 +12,8 @@ target_compile_options(kernhone_extractor_ast PRIVATE $<$<CONFIG:Release,RelWith
 target_compile_options(kernhone_extractor_ast PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-nonnull>)
 
 kernhone_library(extractor
-  SOURCES commands.cpp extract.cpp facts.cpp file_text.cpp host_value.cpp interpreter.cpp mentions.cpp
-          merge.cpp options.cpp rules.cpp uses.cpp
+  SOURCES commands.cpp extract.cpp facts.cpp file_text.cpp host_value.cpp interpreter.cpp launch_text.cpp
+          mentions.cpp merge.cpp options.cpp rules.cpp summary_cache.cpp units.cpp uses.cpp
   USES kernel support
   PRIVATE kernhone_extractor_ast clang_libraries)
 

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 
+#include "extractor/mentions.hpp"
 #include "extractor/options.hpp"
 #include "support/error.hpp"
 #include "support/json.hpp"
+#include "support/process.hpp"
+#include "support/shell.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
@@ -15,6 +18,7 @@ namespace {
 using Words = std::vector<std::string>;
 
 constexpr int option_file_depth_limit = 16;
+constexpr double wrapper_time_limit = 10;
 
 // Whatever stands in front of a CUDA compiler only starts it: ccache, `env A=1`, `cmake -E env`.
 Words without_launchers(Words words) {
@@ -72,6 +76,35 @@ bool may_compile_cuda(const Words& words) {
   return has_source || (!words.empty() && contains(words.front(), "nvcc"));
 }
 
+// A build removes a linker's option files when it is done with them.
+bool only_links(const fs::path& folder, const Words& words) {
+  const auto is_compiling = [](const std::string& word) { return word == "-c" || word == "-dc"; };
+  const auto is_gone = [&](const std::string& word) {
+    return (word.starts_with('@') || word.ends_with(".rsp")) &&
+           !fs::exists(folder / word.substr(word.find_first_of("@=") + 1));
+  };
+  return std::ranges::none_of(words, is_compiling) && std::ranges::any_of(words, is_gone) &&
+         read_options(folder, words).sources.empty();
+}
+
+// An MPI wrapper adds the folder of <mpi.h>, without which the project's types do not parse. Only one that is
+// on the PATH is asked, so that reading a compilation database runs none of the project's programs.
+Words folders_of_wrapper(const fs::path& wrapper) {
+  const auto installed = wrapper.filename().string().starts_with("mpi")
+                             ? find_program(wrapper.filename().string())
+                             : std::nullopt;
+  if (std::error_code absent;
+      !installed || (wrapper.has_parent_path() && !fs::equivalent(wrapper, *installed, absent))) {
+    return {};
+  }
+  const Finished shown = run({.words = {*installed, "-show"}, .time_limit = wrapper_time_limit});
+  Words words;
+  for (const std::string& folder : read_options("/", split_words(shown.output)).include_folders) {
+    words.insert(words.end(), {"-isystem", folder});
+  }
+  return words;
+}
+
 std::vector<fs::path> cuda_files_under(const fs::path& folder) {
   std::vector<fs::path> files;
   for (auto entry = fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied);
@@ -90,13 +123,15 @@ std::vector<fs::path> cuda_files_under(const fs::path& folder) {
 
 }  // namespace
 
-std::vector<CompileCommand> commands_of_invocation(const fs::path& folder, const Words& words) {
+std::vector<CompileCommand> commands_of_invocation(const fs::path& folder, const Words& words,
+                                                   const fs::path& copy) {
   const Words direct = without_launchers(words);
-  if (!may_compile_cuda(direct)) {
+  const fs::path base = fs::absolute(folder).lexically_normal();
+  const fs::path files = copy.empty() ? base : copy;
+  if (!may_compile_cuda(direct) || only_links(files, direct)) {
     return {};
   }
-  const fs::path base = fs::absolute(folder).lexically_normal();
-  const Words whole = with_option_files(base, direct);
+  const Words whole = with_option_files(files, direct);
   const CompileOptions options = read_options(base, whole);
   std::vector<CompileCommand> commands;
   for (const auto& source : options.sources) {
@@ -109,6 +144,9 @@ std::vector<CompileCommand> commands_of_invocation(const fs::path& folder, const
       if (i == source.word || std::ranges::count(options.sources, i, &CompileOptions::Source::word) == 0) {
         command.words.push_back(whole[i]);
       }
+    }
+    for (const std::string& wrapper : {options.flags.compiler, options.host_compiler}) {
+      std::ranges::copy(folders_of_wrapper(wrapper), std::back_inserter(command.words));
     }
   }
   return commands;
@@ -151,6 +189,7 @@ std::vector<CompileCommand> bare_commands(const Words& sources, const Words& ext
   Words words = with_option_files(folder, extra_args);
   words.insert(words.begin(), "");
   std::vector<CompileCommand> commands;
+  Mentions mentions;
   for (const std::string& source : sources) {
     if (!fs::exists(source)) {
       throw InputError(
@@ -158,8 +197,13 @@ std::vector<CompileCommand> bare_commands(const Words& sources, const Words& ext
     }
     for (const fs::path& file :
          fs::is_directory(source) ? cuda_files_under(source) : std::vector<fs::path>{source}) {
-      commands.push_back({folder.string(), (folder / file).lexically_normal().string(), words});
-      commands.back().words.push_back(commands.back().file);
+      CompileCommand& command = commands.emplace_back(
+          CompileCommand{folder.string(), (folder / file).lexically_normal().string(), words});
+      const fs::path top = is_within(command.file, folder) ? folder : (folder / source).lexically_normal();
+      for (const std::string& missing : mentions.missing_folders(command, top)) {
+        command.words.push_back("-I" + missing);
+      }
+      command.words.push_back(command.file);
     }
   }
   return commands;

@@ -7,71 +7,13 @@
 #include <functional>
 #include <memory>
 
-#include "extractor/mentions.hpp"
 #include "extractor/merge.hpp"
+#include "extractor/units.hpp"
 #include "support/error.hpp"
-#include "support/parallel.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
 namespace {
-
-// The translation units of a project, parsed as they turn out to be needed.
-class Project {
- public:
-  Project(const fs::path& root, const std::vector<CompileCommand>& commands,
-          const std::vector<std::string>& names)
-      : root_(fs::weakly_canonical(fs::absolute(root))),
-        commands_(commands),
-        names_(names),
-        summaries_(commands.size()),
-        parsed_(commands.size()) {}
-
-  const std::vector<Summary>& summaries() const { return summaries_; }
-
-  // All of them if there are no words. False if none was left to parse.
-  bool parse_those_mentioning(const std::vector<std::string>& words) {
-    std::vector<std::size_t> chosen;
-    for (std::size_t i = 0; i < commands_.size(); ++i) {
-      if (!parsed_[i] && (words.empty() || mentions_.any(commands_[i], words))) {
-        parsed_[i] = true;
-        chosen.push_back(i);
-      }
-    }
-    parallel_for(chosen.size(),
-                 [&](std::size_t i) { summaries_[chosen[i]] = summary_of(commands_[chosen[i]]); });
-    return !chosen.empty();
-  }
-
-  bool defines(const std::string& name) const {
-    return std::ranges::any_of(summaries_, [&](const Summary& summary) {
-      return std::ranges::any_of(summary.kernels,
-                                 [&](const FoundKernel& found) { return found.kernel.name == name; });
-    });
-  }
-
- private:
-  // One file that cannot be read, such as a generated one that is gone, must not hide the others' kernels.
-  Summary summary_of(const CompileCommand& command) const {
-    try {
-      // Clang's own messages for a missing or a UTF-16 file do not say what to do.
-      read_text(command.file);
-      return summarise(root_, command, names_);
-    } catch (const InputError& error) {
-      if (commands_.size() == 1) {
-        throw;
-      }
-      return {.warnings = {error.what()}};
-    }
-  }
-
-  fs::path root_;
-  const std::vector<CompileCommand>& commands_;
-  const std::vector<std::string>& names_;
-  std::vector<Summary> summaries_;
-  std::vector<bool> parsed_;
-  Mentions mentions_;
-};
 
 std::function<bool(const std::string&)> matcher_of(const std::string& selector) {
   constexpr std::string_view prefix = "regex:";
@@ -113,13 +55,22 @@ InputError no_match(const std::vector<Kernel>& kernels, const std::string& selec
 
 Extraction extract_kernels(const fs::path& root, const std::vector<CompileCommand>& commands,
                            const std::vector<std::string>& names) {
-  Project project(root, commands, names);
-  project.parse_those_mentioning(names);
+  Units units(root, commands, names);
+  units.parse_those_mentioning(names);
   // A name that is written nowhere may have been pasted together by a macro.
-  if (!std::ranges::all_of(names, [&](const std::string& name) { return project.defines(name); })) {
-    project.parse_those_mentioning({"##"});
+  if (!std::ranges::all_of(names, [&](const std::string& name) { return units.defines_kernel(name); })) {
+    units.parse_those_mentioning({"##"});
   }
-  return merge(project.summaries());
+  units.link();
+  units.note_unseen_callers();
+  return merge(units.summaries());
+}
+
+Extraction list_kernels(const fs::path& root, const std::vector<CompileCommand>& commands,
+                        const fs::path& cache) {
+  Units units(root, commands, {});
+  units.list(cache);
+  return merge(units.summaries());
 }
 
 std::vector<Kernel> select_kernels(const std::vector<Kernel>& kernels,

@@ -1,33 +1,12 @@
 #include "extractor/launches.hpp"
 
 #include "extractor/instance.hpp"
-#include "support/text.hpp"
+#include "extractor/launch_syntax.hpp"
 
 namespace kernhone {
 namespace {
 
 using llvm::dyn_cast;
-
-// The kernel that an expression names, or null. In a template it is known only if it has no overloads.
-const clang::FunctionDecl* kernel_named_by(const clang::Expr& expression) {
-  const clang::NamedDecl* named = nullptr;
-  if (const auto* reference = dyn_cast<clang::DeclRefExpr>(&expression)) {
-    named = reference->getDecl();
-  } else if (const auto* lookup = dyn_cast<clang::UnresolvedLookupExpr>(&expression);
-             lookup != nullptr && lookup->getNumDecls() == 1) {
-    named = lookup->decls_begin()->getUnderlyingDecl();
-  }
-  const clang::FunctionDecl* function = named != nullptr ? named->getAsFunction() : nullptr;
-  return function != nullptr && function->hasAttr<clang::CUDAGlobalAttr>() ? function : nullptr;
-}
-
-const clang::Expr& without_address(const clang::Expr& expression) {
-  const clang::Expr* bare = expression.IgnoreParenCasts();
-  const auto* address = dyn_cast<clang::UnaryOperator>(bare);
-  return address != nullptr && address->getOpcode() == clang::UO_AddrOf
-             ? without_address(*address->getSubExpr())
-             : *bare;
-}
 
 class LaunchFinder : public clang::ConstDynamicRecursiveASTVisitor {
  public:
@@ -36,7 +15,16 @@ class LaunchFinder : public clang::ConstDynamicRecursiveASTVisitor {
     ShouldWalkTypesOfTypeLocs = false;
   }
 
-  std::vector<FoundLaunch> launches;
+  // In a template, one launch can be of another kernel in each instantiation, here or in another file.
+  std::vector<FoundLaunch> finish() {
+    for (const auto& [index, place] : places_) {
+      if (LaunchSite& site = launches_[index].site; callees_[place].size() > 1 && site.syntax) {
+        site.syntax.reset();
+        site.obstacle = "it is in a template that can launch other kernels too";
+      }
+    }
+    return launches_;
+  }
 
   bool TraverseDecl(const clang::Decl* declaration) override {
     const auto* function = llvm::dyn_cast_or_null<clang::FunctionDecl>(declaration);
@@ -51,10 +39,13 @@ class LaunchFinder : public clang::ConstDynamicRecursiveASTVisitor {
   bool VisitCUDAKernelCallExpr(const clang::CUDAKernelCallExpr* call) override {
     const clang::Expr& callee = without_address(*call->getCallee());
     explained_.insert(&callee);
-    if (const clang::FunctionDecl* kernel = kernel_named_by(callee)) {
-      const auto syntax = syntax_of(*call);
-      const char* obstacle = syntax ? "" : "it is inside a macro";
-      add(*kernel, *call, in_device_code_ ? "it is in device code" : obstacle, syntax);
+    const clang::FunctionDecl* kernel = kernel_named_by(callee);
+    callees_[call->getRParenLoc()].insert(kernel != nullptr ? as_written(*kernel).getCanonicalDecl()
+                                                            : nullptr);
+    if (kernel != nullptr) {
+      add(*kernel, *call,
+          in_device_code_ ? Rewritable{.obstacle = "it is in device code"} : syntax_of(unit_, *call));
+      places_.emplace(launches_.size() - 1, call->getRParenLoc());
     }
     return true;
   }
@@ -68,7 +59,7 @@ class LaunchFinder : public clang::ConstDynamicRecursiveASTVisitor {
       const clang::Expr& bare = without_address(*argument);
       const clang::FunctionDecl* kernel = kernel_named_by(bare);
       if (kernel != nullptr && name.starts_with("cudaLaunch")) {
-        add(*kernel, *call, "it goes through " + name);
+        add(*kernel, *call, syntax_of(unit_, *call, name));
       }
       // Asking about a kernel, or setting its attributes, launches nothing.
       if (name.starts_with("cudaLaunch") || name.starts_with("cudaFunc") ||
@@ -83,7 +74,7 @@ class LaunchFinder : public clang::ConstDynamicRecursiveASTVisitor {
     for (const clang::Expr* part : broken->subExpressions()) {
       const clang::FunctionDecl* kernel = kernel_named_by(without_address(*part));
       if (kernel != nullptr && explained_.insert(&without_address(*part)).second) {
-        add(*kernel, *broken, "Clang could not parse it");
+        add(*kernel, *broken, {.obstacle = "Clang could not parse it"});
       }
     }
     return true;
@@ -92,40 +83,12 @@ class LaunchFinder : public clang::ConstDynamicRecursiveASTVisitor {
   bool VisitExpr(const clang::Expr* expression) override {
     if (const auto* kernel = kernel_named_by(*expression);
         kernel != nullptr && !explained_.contains(expression)) {
-      add(*kernel, *expression, "the kernel's address is taken");
+      add(*kernel, *expression, {.obstacle = "the kernel's address is taken"});
     }
     return true;
   }
 
  private:
-  std::optional<LaunchSyntax> syntax_of(const clang::CUDAKernelCallExpr& call) const {
-    const clang::CallExpr* configuration = call.getConfig();
-    if (configuration == nullptr || configuration->getBeginLoc().isMacroID() ||
-        configuration->getRParenLoc().isMacroID() || call.getRParenLoc().isMacroID()) {
-      return std::nullopt;
-    }
-    LaunchSyntax syntax{.callee = unit_.span_of(call.getCallee()->getSourceRange()).bytes};
-    for (const clang::Expr* part : configuration->arguments()) {
-      if (part->isDefaultArgument()) {
-        break;
-      }
-      const TextRange bytes = unit_.span_of(part->getSourceRange()).bytes;
-      // One macro gives several of the parts.
-      if (!syntax.configuration.empty() && bytes.begin < syntax.configuration.back().end) {
-        return std::nullopt;
-      }
-      syntax.configuration.push_back(bytes);
-    }
-    const auto opening = clang::Lexer::findNextToken(configuration->getRParenLoc(), unit_.sources,
-                                                     unit_.context.getLangOpts());
-    if (!opening || opening->isNot(clang::tok::l_paren) || syntax.configuration.size() < 2) {
-      return std::nullopt;
-    }
-    syntax.arguments = {unit_.sources.getFileOffset(opening->getEndLoc()),
-                        unit_.sources.getFileOffset(call.getRParenLoc())};
-    return syntax;
-  }
-
   // The newest declaration in front of the launch, unless the definition is in front of it.
   std::optional<SourceRange> declaration_for(const clang::FunctionDecl& written,
                                              clang::SourceLocation launch) const {
@@ -141,23 +104,26 @@ class LaunchFinder : public clang::ConstDynamicRecursiveASTVisitor {
     return seen != nullptr ? std::optional(unit_.place_of(outline_.whole(*seen))) : std::nullopt;
   }
 
-  void add(const clang::FunctionDecl& kernel, const clang::Expr& launch, const std::string& obstacle,
-           const std::optional<LaunchSyntax>& syntax = std::nullopt) {
+  void add(const clang::FunctionDecl& kernel, const clang::Expr& launch, const Rewritable& form) {
     const clang::FunctionDecl& written = as_written(kernel);
-    LaunchSite site{.range = unit_.place_of(unit_.span_of(launch.getSourceRange())),
-                    .obstacle = obstacle,
+    LaunchSite site{.range = unit_.place_of(span_of_launch(unit_, launch)),
+                    .obstacle = form.obstacle,
                     .declaration = declaration_for(written, launch.getBeginLoc())};
     if (site.obstacle.empty() && site.range.file.starts_with("../")) {
       site.obstacle = "it is outside the project's folder";
     }
-    site.syntax = site.obstacle.empty() ? syntax : std::nullopt;
-    launches.push_back({kernel.getNameAsString(),
-                        written.isThisDeclarationADefinition() ? unit_.key_of(written) : "",
-                        kernel.isTemplated() ? "" : signature_of(kernel), site});
+    site.syntax = site.obstacle.empty() ? form.syntax : std::nullopt;
+    launches_.push_back({kernel.getNameAsString(),
+                         written.isThisDeclarationADefinition() ? unit_.key_of(written) : "",
+                         kernel.isTemplated() ? "" : signature_of(kernel), site});
   }
 
   const Outline& outline_;
   const Unit& unit_;
+  std::vector<FoundLaunch> launches_;
+  // Where each `<<<>>>` of launches_ ends, and what is launched there. Null is a kernel that is not known.
+  std::map<std::size_t, clang::SourceLocation> places_;
+  std::map<clang::SourceLocation, std::set<const clang::FunctionDecl*>> callees_;
   std::set<const clang::Expr*> explained_;
   bool in_device_code_ = false;
 };
@@ -169,7 +135,7 @@ std::vector<FoundLaunch> find_launches(const Outline& outline) {
   for (const Item& item : outline.items()) {
     finder.TraverseDecl(item.declaration);
   }
-  return finder.launches;
+  return finder.finish();
 }
 
 }  // namespace kernhone

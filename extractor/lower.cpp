@@ -1,6 +1,7 @@
 #include "extractor/lower.hpp"
 
 #include "extractor/instance.hpp"
+#include "extractor/launch_syntax.hpp"
 #include "extractor/lower_library.hpp"
 #include "support/hash.hpp"
 
@@ -379,14 +380,27 @@ class Lowerer {
     Nodes parts = arguments_of(*call.getConfig());
     parts.resize(3);
     std::ranges::move(arguments_of(call), std::back_inserter(parts));
+    return {Kind::launch, site_key(kernel->getNameAsString(), unit_.place_of(span_of_launch(unit_, call))),
+            std::move(parts)};
+  }
+
+  HostNode lower_launch(const clang::CallExpr& call, const ListedLaunch& launch) {
+    Nodes given = arguments_of(call);
+    Nodes parts = {std::move(given[1]), std::move(given[2]), std::move(given[4])};
+    for (const clang::Expr* address : launch.addresses) {
+      parts.push_back(load(lower(address)));
+    }
     return {Kind::launch,
-            site_key(kernel->getNameAsString(), unit_.place_of(unit_.span_of(call.getSourceRange()))),
+            site_key(launch.kernel->getNameAsString(), unit_.place_of(span_of_launch(unit_, call))),
             std::move(parts)};
   }
 
   HostNode lower_call(const clang::CallExpr& call) {
     if (const auto* launch = dyn_cast<clang::CUDAKernelCallExpr>(&call)) {
       return lower_launch(*launch);
+    }
+    if (const std::optional<ListedLaunch> launch = listed_launch(call)) {
+      return lower_launch(call, *launch);
     }
     const clang::FunctionDecl* callee = call.getDirectCallee();
     if (callee == nullptr || callee->isNoReturn()) {

@@ -1,67 +1,106 @@
 #include "extractor/mentions.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "extractor/file_text.hpp"
 #include "extractor/options.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
+namespace {
 
-const Mentions::File& Mentions::file_at(const fs::path& path) {
-  const auto [entry, is_new] = files_.try_emplace(path);
-  File& file = entry->second;
-  if (!is_new) {
-    return file;
-  }
-  const std::string text = clean_text(read_file(path));
-  for (std::string& name : identifiers_in(text)) {
-    file.words.insert(std::move(name));
-  }
-  if (contains(text, "##")) {
-    file.words.insert("##");
-  }
-  for (const Token& token : tokenize(text)) {
-    const std::size_t open = token.text.find_first_of("<\"");
-    if (directive_name(token) == "include" && open != std::string_view::npos) {
-      file.includes.emplace_back(
-          token.text.substr(open + 1, token.text.find_first_of(">\"", open + 1) - open - 1));
-    }
-  }
-  return file;
+bool is_file(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::is_regular_file(path, unreadable);
 }
 
-bool Mentions::any(const CompileCommand& command, const std::vector<std::string>& words) {
-  const CompileOptions options = read_options(command.folder, command.words);
-  const std::string macros = join(options.macros, " ");
-  if (std::ranges::any_of(words, [&](const std::string& word) { return contains(macros, word); })) {
-    return true;
+bool is_installed_header(const fs::path& name) {
+  const std::array<fs::path, 3> folders = {"/usr/include", resource_folder() / "cuda",
+                                           resource_folder() / "clang/include"};
+  return !name.has_extension() ||
+         std::ranges::any_of(folders, [&](const fs::path& folder) { return is_file(folder / name); });
+}
+
+}  // namespace
+
+const std::vector<Mentions::Include>& Mentions::includes_in(const fs::path& file) {
+  const auto [entry, is_new] = includes_.try_emplace(file);
+  const std::string text = is_new ? clean_text(read_file(file)) : "";
+  for (const Token& token : tokenize(text)) {
+    const std::size_t open = directive_name(token) == "include" ? token.text.find_first_of("<\"") : text.npos;
+    if (open != text.npos) {
+      const std::size_t close = token.text.find_first_of(">\"", open + 1);
+      entry->second.push_back(
+          {std::string(token.text.substr(open + 1, close - open - 1)), token.text[open] == '"'});
+    }
   }
+  return entry->second;
+}
+
+std::set<fs::path> Mentions::walk(const CompileCommand& command, const Search& search) {
+  const CompileOptions options = read_options(command.folder, command.words);
   std::vector<std::string> folders = options.include_folders;
   folders.insert(folders.end(), options.system_folders.begin(), options.system_folders.end());
   std::erase_if(folders, [](const std::string& folder) { return fs::exists(folder + "/cuda_runtime.h"); });
   std::vector<fs::path> pending(options.forced_includes.begin(), options.forced_includes.end());
   pending.emplace_back(command.file);
+  const auto add = [&](const fs::path& path) { return is_file(path) && (pending.push_back(path), true); };
   std::set<fs::path> seen;
   while (!pending.empty()) {
-    std::error_code unreadable;
     const fs::path path = pending.back();
     pending.pop_back();
-    if (!fs::is_regular_file(path, unreadable) || !seen.insert(fs::canonical(path)).second) {
+    if (!is_file(path) || !seen.insert(fs::canonical(path)).second) {
       continue;
     }
-    const File& file = file_at(fs::canonical(path));
-    if (std::ranges::any_of(words, [&](const std::string& word) { return file.words.contains(word); })) {
-      return true;
-    }
-    for (const std::string& name : file.includes) {
-      pending.push_back(path.parent_path() / name);
+    for (const auto& [name, is_quoted] : includes_in(fs::canonical(path))) {
+      bool found = is_quoted && add(path.parent_path() / name);
       for (const std::string& folder : folders) {
-        pending.push_back(fs::path(folder) / name);
+        found |= add(fs::path(folder) / name);
+      }
+      if (const std::string folder = found || !search ? "" : search(path, name); !folder.empty()) {
+        add(fs::path(folders.emplace_back(folder)) / name);
       }
     }
   }
-  return false;
+  return seen;
+}
+
+std::set<fs::path> Mentions::files_of(const CompileCommand& command) { return walk(command, {}); }
+
+std::vector<std::string> Mentions::missing_folders(const CompileCommand& command, const fs::path& top) {
+  std::vector<std::string> missing;
+  walk(command, [&](const fs::path& includer, const std::string& name) -> std::string {
+    for (fs::path above = includer.lexically_normal().parent_path();
+         is_within(above, top) && above.has_relative_path(); above = above.parent_path()) {
+      for (const fs::path& folder : {above, above / "include"}) {
+        if (is_file(folder / name) && !is_installed_header(name)) {
+          return missing.emplace_back(folder);
+        }
+      }
+    }
+    return "";
+  });
+  return missing;
+}
+
+bool Mentions::any(const fs::path& file, const std::vector<std::string>& words) {
+  const auto [entry, is_new] = words_.try_emplace(file);
+  std::set<std::string>& known = entry->second;
+  if (is_new) {
+    const std::string text = clean_text(read_file(file));
+    std::ranges::move(identifiers_in(text), std::inserter(known, known.end()));
+    if (contains(text, "##")) {
+      known.insert("##");
+    }
+  }
+  return std::ranges::any_of(words, [&](const std::string& word) { return known.contains(word); });
+}
+
+bool Mentions::any(const CompileCommand& command, const std::vector<std::string>& words) {
+  const std::string macros = join(read_options(command.folder, command.words).macros, " ");
+  return std::ranges::any_of(words, [&](const std::string& word) { return contains(macros, word); }) ||
+         std::ranges::any_of(files_of(command), [&](const fs::path& file) { return any(file, words); });
 }
 
 }  // namespace kernhone

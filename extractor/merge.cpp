@@ -14,13 +14,6 @@
 namespace kernhone {
 namespace {
 
-bool has_lines_of(const std::string& source, const std::string& other) {
-  const std::vector<std::string> lines = lines_of(source);
-  const std::set<std::string> present(lines.begin(), lines.end());
-  return std::ranges::all_of(lines_of(other),
-                             [&](const std::string& line) { return line.empty() || present.contains(line); });
-}
-
 int instance_index(const Kernel& kernel, const std::string& signature) {
   const auto found = std::ranges::find(kernel.instances, signature, &Instance::signature);
   return found == kernel.instances.end() ? -1 : static_cast<int>(found - kernel.instances.begin());
@@ -123,6 +116,13 @@ void assign_ids(std::vector<FoundKernel>& kernels) {
 }
 
 }  // namespace
+
+bool has_lines_of(const std::string& source, const std::string& other) {
+  const std::vector<std::string> lines = lines_of(source);
+  const std::set<std::string> present(lines.begin(), lines.end());
+  return std::ranges::all_of(lines_of(other),
+                             [&](const std::string& line) { return line.empty() || present.contains(line); });
+}
 
 void add_features(Features& all, const Features& more) {
   for (std::size_t axis = 0; axis < 3; ++axis) {

@@ -89,7 +89,7 @@ class NeedsFinder : public ReferenceVisitor {
     }
     if (definition == nullptr && written.hasAttr<clang::CUDADeviceAttr>() && !written.isImplicit() &&
         !written.isPureVirtual() && !function.isTemplated() && function.isUsed()) {
-      needs_.undefined.insert(written.getQualifiedNameAsString());
+      needs_.undefined.insert(written.getNameAsString());
     }
     if (const auto* primary = function.getPrimaryTemplate()) {
       refer(*primary, true);

@@ -17,7 +17,7 @@ struct Needs {
   std::vector<std::string> headers;
   std::vector<std::string> include_folders;
   bool packs = false;
-  // Device functions that it calls and that this translation unit only declares.
+  // The unqualified names of the device functions that it calls and that this translation unit only declares.
   std::set<std::string> undefined;
 };
 

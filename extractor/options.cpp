@@ -1,11 +1,11 @@
 #include "extractor/options.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <cstdlib>
 #include <optional>
 #include <span>
 
+#include "support/shell.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
@@ -21,6 +21,7 @@ enum class Meaning {
   language,
   arch,
   host,
+  host_compiler,
   assembler,
   relocatable,
   kept,
@@ -56,8 +57,9 @@ constexpr ValueOption value_options[] = {
     {"-prec-div", "--prec-div", Meaning::kept},
     {"-prec-sqrt", "--prec-sqrt", Meaning::kept},
     {"-maxrregcount", "--maxrregcount", Meaning::kept},
+    {"-dopt", "--dopt", Meaning::kept},
+    {"-ccbin", "--compiler-bindir", Meaning::host_compiler},
     {"-o", "--output-file"},
-    {"-ccbin", "--compiler-bindir"},
     {"-odir", "--output-directory"},
     {"-MF", "--dependency-output"},
     {"-MT", "--dependency-target-name"},
@@ -79,6 +81,7 @@ constexpr Switch switches[] = {
     {"-expt-extended-lambda", "--extended-lambda"},
     {"-extra-device-vectorization", "--extra-device-vectorization"},
     {"-restrict", "--restrict"},
+    {"-allow-unsupported-compiler", "--allow-unsupported-compiler"},
     {"-G", "--device-debug"},
     {"-device-debug", "--device-debug"},
 };
@@ -193,6 +196,9 @@ class OptionReader {
         }
       }
     }
+    if (words[i] == "-fopenmp") {
+      options_.macros.emplace_back("-D_OPENMP=201511");
+    }
     if (!for_host) {
       read_switch(std::string_view(words[i]).substr(words[i].starts_with("--") ? 1 : 0));
     }
@@ -235,6 +241,11 @@ class OptionReader {
         break;
       case Meaning::host:
         read_host_options(value);
+        break;
+      case Meaning::host_compiler:
+        // nvcc preprocesses with it, and may refuse the machine's default one.
+        options_.host_compiler = contains(value, "/") ? absolute(value) : value;
+        keep("--compiler-bindir=" + options_.host_compiler);
         break;
       case Meaning::assembler:
         read_assembler_options(value);
@@ -279,38 +290,6 @@ class OptionReader {
 
 CompileOptions read_options(const fs::path& folder, const std::vector<std::string>& words) {
   return OptionReader(folder, words.empty() ? "" : words.front()).read(words);
-}
-
-std::vector<std::string> split_words(std::string_view line) {
-  std::vector<std::string> words;
-  bool in_word = false;
-  char quote = 0;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    const char letter = line[i];
-    const bool escapes = letter == '\\' && quote != '\'' && i + 1 < line.size();
-    if (escapes && line[i + 1] == '\n') {
-      ++i;
-      continue;
-    }
-    if (quote == 0 && std::isspace(static_cast<unsigned char>(letter)) != 0) {
-      in_word = false;
-      continue;
-    }
-    if (!in_word) {
-      words.emplace_back();
-      in_word = true;
-    }
-    if (escapes && (quote == 0 || contains("\"\\$`", line.substr(i + 1, 1)))) {
-      words.back() += line[++i];
-    } else if (letter == quote) {
-      quote = 0;
-    } else if (quote == 0 && (letter == '"' || letter == '\'')) {
-      quote = letter;
-    } else {
-      words.back() += letter;
-    }
-  }
-  return words;
 }
 
 }  // namespace kernhone

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "kernel/kernel.hpp"
@@ -28,13 +27,12 @@ struct CompileOptions {
   int arch = 0;
   bool relocatable = false;
   bool by_clang = false;
+  // What -ccbin names, or "".
+  std::string host_compiler;
   Flags flags;
 };
 
 // `words` starts with the compiler, and its option files have been read.
 CompileOptions read_options(const fs::path& folder, const std::vector<std::string>& words);
-
-// Splits as a POSIX shell does, with quotes and backslashes but no expansion.
-std::vector<std::string> split_words(std::string_view line);
 
 }  // namespace kernhone

@@ -33,6 +33,24 @@ class ErrorRecorder : public clang::DiagnosticConsumer {
   Trace& trace_;
 };
 
+class PathRecorder : public llvm::vfs::ProxyFileSystem {
+ public:
+  explicit PathRecorder(Trace& trace) : ProxyFileSystem(llvm::vfs::getRealFileSystem()), trace_(trace) {}
+
+  llvm::ErrorOr<llvm::vfs::Status> status(const llvm::Twine& path) override {
+    trace_.paths.insert(path.str());
+    return ProxyFileSystem::status(path);
+  }
+
+  llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>> openFileForRead(const llvm::Twine& path) override {
+    trace_.paths.insert(path.str());
+    return ProxyFileSystem::openFileForRead(path);
+  }
+
+ private:
+  Trace& trace_;
+};
+
 class Tracer : public clang::PPCallbacks {
  public:
   Tracer(clang::Preprocessor& preprocessor, Trace& trace, bool as_nvcc)
@@ -196,6 +214,7 @@ std::vector<std::string> clang_arguments(const ParseJob& job) {
        job.toolkit ? job.toolkit->include_folders : std::vector{resources / "cuda"}) {
     words.insert(words.end(), {"-isystem", folder.string()});
   }
+  words.insert(words.end(), {"-idirafter", (resources / "cuda/host").string()});
   words.insert(
       words.end(),
       {"-include",
@@ -249,7 +268,7 @@ void parse(const ParseJob& job, const std::function<void(const Unit&)>& use) {
     throw refusal();
   }
   clang::CompilerInstance compiler(invocation);
-  compiler.createVirtualFileSystem();
+  compiler.createVirtualFileSystem(llvm::makeIntrusiveRefCnt<PathRecorder>(trace));
   compiler.createDiagnostics(&recorder, false);
   compiler.getDiagnostics().setFatalsAsError(true);
   clang::SyntaxOnlyAction action;

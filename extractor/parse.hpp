@@ -50,6 +50,8 @@ struct Trace {
   std::vector<clang::SourceRange> skipped;
   std::vector<clang::SourceLocation> pragmas;
   std::vector<Complaint> errors;
+  // Every file and folder that was looked for, whether it was there or not.
+  std::set<std::string> paths;
   // The main file's tokens after expansion, if the job asks for them.
   std::vector<clang::Token> tokens;
 };

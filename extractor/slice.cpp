@@ -267,7 +267,12 @@ Slice slice_of(const Outline& outline, const clang::FunctionDecl& kernel, const 
     const FileSpan span = outline.whole(function);
     const TextRange extracted = writer.range_of(span);
     const SourceRange place = unit.place_of(span);
-    const bool editable = function.getBody() != nullptr && function.getBody()->getBeginLoc().isFileID() &&
+    // The use of a macro that makes nothing but the kernel stands for its definition, and a plan can go after
+    // it.
+    const std::vector<const Item*> items = outline.items_over(span);
+    const bool stands_alone = &function == &kernel && items.size() == 1 && &declared_by(*items[0]) == &kernel;
+    const bool editable = function.getBody() != nullptr &&
+                          (function.getBody()->getBeginLoc().isFileID() || stands_alone) &&
                           !place.file.starts_with("../") && extracted.in(slice.source) == unit.text_of(span);
     slice.functions.push_back({.name = function.getNameAsString(),
                                .extracted = extracted,

@@ -81,9 +81,6 @@ void add_kernel(const Outline& outline, const clang::FunctionDecl& definition, S
     kernel.instances.push_back(describe_instance(*instance, reach));
   }
   const Needs needs = needs_of(outline, definition, instances, reached);
-  for (const std::string& function : needs.undefined) {
-    warn(fmt::format("calls {}, which another file defines, so it does not compile alone", function));
-  }
   Slice slice = slice_of(outline, definition, needs);
   kernel.source = std::move(slice.source);
   kernel.functions = std::move(slice.functions);
@@ -97,7 +94,8 @@ void add_kernel(const Outline& outline, const clang::FunctionDecl& definition, S
   if (!instances.empty() && instances.front()->hasBody()) {
     kernel.body = describe_body(definition, *instances.front(), unit.context);
   }
-  summary.kernels.push_back({std::move(kernel), std::move(slice.function_keys)});
+  summary.kernels.push_back(
+      {.kernel = std::move(kernel), .keys = std::move(slice.function_keys), .undefined = needs.undefined});
 }
 
 void note_reach(const Unit& unit, const clang::FunctionDecl& definition, Summary& summary) {
@@ -145,8 +143,8 @@ void warn_of_errors(const Unit& unit, Summary& summary) {
 
 }  // namespace
 
-Summary summarise(const fs::path& root, const CompileCommand& command,
-                  const std::vector<std::string>& names) {
+Summary summarise(const fs::path& root, const CompileCommand& command, const std::vector<std::string>& names,
+                  HostCodeWanted host_code) {
   ParseJob job{.root = root, .file = command.file, .options = read_options(command.folder, command.words)};
   job.toolkit = find_toolkit(job.options.flags.compiler);
   const auto is_wanted = [&](const std::string& name) {
@@ -159,6 +157,12 @@ Summary summarise(const fs::path& root, const CompileCommand& command,
     std::vector<const clang::FunctionDecl*> kernels;
     for (const Item& item : outline.items()) {
       collect_kernels(*item.declaration, kernels);
+      if (const auto* function = dyn_cast<clang::FunctionDecl>(&declared_by(item));
+          function != nullptr && function->doesThisDeclarationHaveABody() &&
+          function->hasAttr<clang::CUDADeviceAttr>() && function->isExternallyVisible() &&
+          !function->isInlined()) {
+        summary.defined.insert(function->getNameAsString());
+      }
     }
     for (const clang::FunctionDecl* kernel : kernels) {
       note_reach(unit, *kernel, summary);
@@ -166,7 +170,11 @@ Summary summarise(const fs::path& root, const CompileCommand& command,
         add_kernel(outline, *kernel, summary);
       }
     }
-    summary.host_code = lower_host_code(outline);
+    if (host_code == HostCodeWanted::yes) {
+      summary.host_code = lower_host_code(outline);
+    }
+    summary.errors = unit.trace.errors.size();
+    summary.paths = unit.trace.paths;
     summary.launches = find_launches(outline);
     std::erase_if(summary.launches, [&](const FoundLaunch& launch) { return !is_wanted(launch.name); });
   });

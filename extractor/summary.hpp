@@ -20,6 +20,8 @@ struct FoundKernel {
   // For a lambda or a functor, what its id is made from: "step.lambda2", and "ns.Solver.step.lambda2".
   std::string label;
   std::string scoped_label;
+  // The device functions that it calls and that its source only declares.
+  std::set<std::string> undefined;
 };
 
 // The key of a named functor's Kernel is that of its generic kernel, this mark, and more.
@@ -41,11 +43,20 @@ struct Summary {
   // The keys of the kernels that reach each function, whether they are wanted or not.
   std::map<std::string, std::set<std::string>> reached_by;
   LoweredCode host_code;
+  // The unqualified names of the device functions that it defines for other translation units too.
+  std::set<std::string> defined;
+  // How many Clang found.
+  std::size_t errors = 0;
   std::vector<std::string> warnings;
+  // As Trace::paths.
+  std::set<std::string> paths;
 };
 
+enum class HostCodeWanted { no, yes };
+
 // `root` is canonical. Throws InputError if the file cannot be parsed at all.
-Summary summarise(const fs::path& root, const CompileCommand& command, const std::vector<std::string>& names);
+Summary summarise(const fs::path& root, const CompileCommand& command, const std::vector<std::string>& names,
+                  HostCodeWanted host_code);
 
 void add_features(Features& all, const Features& more);
 

@@ -19,7 +19,7 @@ KERNHONE_JSON_DEFINE(Instance, signature, expression, template_arguments, consta
 KERNHONE_JSON_DEFINE(CallOperator, functor, preamble, surroundings, parameters, is_lambda, called_on_host,
                      in_macro, commas_split, capturable)
 KERNHONE_JSON_DEFINE(Function, name, extracted, original, on_host, shared, call)
-KERNHONE_JSON_DEFINE(LaunchSyntax, callee, configuration, arguments)
+KERNHONE_JSON_DEFINE(LaunchSyntax, callee, configuration, arguments, written_out)
 KERNHONE_JSON_DEFINE(LaunchFacts::Argument, integer, real, bytes, buffer)
 KERNHONE_JSON_DEFINE(LaunchFacts, grid, block, shared, arguments, repeats)
 KERNHONE_JSON_DEFINE(LaunchSite, range, syntax, obstacle, instance, declaration, facts)

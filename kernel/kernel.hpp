@@ -122,6 +122,9 @@ struct LaunchSyntax {
   std::vector<TextRange> configuration;
   // From just after the opening parenthesis to just before the closing one.
   TextRange arguments;
+  // If not "", the ranges are in this text instead, which does what the site does and can take its place: a
+  // macro's use written out, or a call of cudaLaunchKernel as a `<<<>>>`.
+  std::string written_out;
 };
 
 // What the source alone says about a launch: constants at the site and in its callers.
@@ -147,8 +150,8 @@ struct LaunchFacts {
 struct LaunchSite {
   // The whole launch expression, or the macro use that holds it.
   SourceRange range;
-  // Empty if the launch cannot be rewritten in place, and then `obstacle` says why: it is inside a macro,
-  // it goes through cudaLaunchKernel, it is in device code.
+  // Empty if the launch cannot be rewritten, and then `obstacle` says why: the kernel's address is taken, it
+  // is in device code.
   std::optional<LaunchSyntax> syntax;
   std::string obstacle;
   // An index into Kernel::instances, or -1 if it is not known.

@@ -23,6 +23,8 @@ class Editor {
   const SourceFile& file(const std::string& name);
   // With LF line ends. Throws InputError unless the range is there and has `name` in it.
   std::string text_at(const SourceRange& range, const std::string& name);
+  // The same for a function that can be edited. If a macro makes it, its name need not be there.
+  std::string text_of(const Function& function);
   void add(const std::string& file, Edit edit) { change.edits[file].push_back(std::move(edit)); }
   // The variant's #includes, for code that goes at `place`.
   void add_includes(const SourceRange& place);

@@ -21,12 +21,18 @@ const SourceFile& Editor::file(const std::string& name) {
 std::string Editor::text_at(const SourceRange& range, const std::string& name) {
   const std::string& bytes = file(range.file).bytes();
   const std::string text = range.bytes.end <= bytes.size() ? clean_text(range.bytes.in(bytes)) : "";
-  if (text.empty() || !contains(text, name) || !contains("});", text.substr(text.size() - 1))) {
+  if (text.empty() || !contains(text, name) ||
+      (!name.empty() && !contains("});", text.substr(text.size() - 1)))) {
     throw InputError(
         fmt::format("{}:{}: `{}` is no longer here\n  start a new run, or put back the file as it was",
                     range.file, range.line, name));
   }
   return text;
+}
+
+std::string Editor::text_of(const Function& function) {
+  const std::string_view known = function.extracted.in(kernel.source);
+  return text_at(*function.original, std::string(contains(known, function.name) ? function.name : known));
 }
 
 void Editor::add_includes(const SourceRange& place) {

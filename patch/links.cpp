@@ -52,9 +52,15 @@ void copy_with_time(const fs::path& from, const fs::path& to) {
 
 }  // namespace
 
-Links::Links(const fs::path& root, Excluded excluded)
+Links::Links(const fs::path& root, Excluded excluded, const std::vector<fs::path>& others)
     : excluded_(std::move(excluded)), places_{fs::canonical(root)}, files_(1) {
   survey_project();
+  for (const fs::path& folder : others) {
+    if (!place_of(folder) && is_new_place(folder)) {
+      places_.push_back(folder);
+      files_.emplace_back();
+    }
+  }
   for (std::size_t place = 1; place < places_.size(); ++place) {
     survey_place(place);
   }
@@ -185,6 +191,14 @@ void Links::copy_project(const fs::path& tree) {
 void Links::copy(const fs::path& from, const fs::path& to) {
   mirror(from, to);
   mirror(beside(from), beside(to));
+}
+
+std::vector<Mount> Links::outside(const fs::path& tree) const {
+  std::vector<Mount> folders;
+  for (std::size_t place = 1; place < places_.size(); ++place) {
+    folders.push_back({beside(tree) / std::to_string(place), places_[place]});
+  }
+  return folders;
 }
 
 void Links::show(const fs::path& tree) const {

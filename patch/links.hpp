@@ -13,13 +13,17 @@ namespace kernhone {
 // Such links lead through a portal, a temporary folder of links that is turned to the copy in use.
 class Links {
  public:
-  Links(const fs::path& root, Excluded excluded);
+  // The `others` are copied as if links led to them.
+  Links(const fs::path& root, Excluded excluded, const std::vector<fs::path>& others = {});
 
   // Makes the first copy,
   void copy_project(const fs::path& tree);
   // and any other.
   static void copy(const fs::path& from, const fs::path& to);
   static fs::path beside(const fs::path& tree);
+
+  // Each folder outside the project that has a copy, as `at`, and that copy beside this tree.
+  std::vector<Mount> outside(const fs::path& tree) const;
 
   // Makes the links lead to this copy,
   void show(const fs::path& tree) const;

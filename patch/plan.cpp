@@ -89,7 +89,7 @@ void add_code(Editor& editor, const Launcher& launcher) {
   std::string text = in_namespace(
       editor.placement.space,
       tidy(editor.constants_for(code) + "\n" + fence.before + code + "\n" + fence.after), "\n\n");
-  const Head head = head_of(editor.text_at(original, kernel.name), kernel.name).value_or(Head());
+  const Head head = head_of(editor.text_of(kernel.functions[0]), kernel.name).value_or(Head());
   for (const std::string& qualifier : head.qualifiers | std::views::reverse) {
     text = in_namespace(qualifier, text, "\n");
   }
@@ -147,23 +147,30 @@ void add_instantiations(Editor& editor, const Launcher& launcher,
 void rewrite_site(Editor& editor, const Launcher& launcher, const LaunchSite& site) {
   const LaunchSyntax& syntax = *site.syntax;
   const SourceFile& file = editor.file(site.range.file);
-  editor.text_at(site.range, "<<");
-  const std::string_view callee = syntax.callee.in(file.bytes());
+  const bool in_place = syntax.written_out.empty();
+  editor.text_at(site.range, in_place ? "<<" : "");
+  const std::string_view text = in_place ? file.bytes() : syntax.written_out;
+  const std::string_view callee = syntax.callee.in(text);
   const std::size_t angle = callee.find('<');
   const std::string_view template_arguments = is_generic(editor.kernel) && angle != std::string_view::npos
                                                   ? callee.substr(angle, callee.rfind('>') + 1 - angle)
                                                   : "";
-  editor.add(site.range.file, {{syntax.callee.begin, syntax.configuration.at(0).begin},
-                               fmt::format("{}{}(", launcher_path(editor, launcher), template_arguments)});
   std::string rest;
   for (std::size_t i = syntax.configuration.size(); i < 4; ++i) {
     rest += ", 0";
   }
-  const std::string_view arguments = syntax.arguments.in(file.bytes());
+  const std::string_view arguments = syntax.arguments.in(text);
   if (!tokenize(arguments).empty()) {
     rest += contains(" \t\r\n", arguments.substr(0, 1)) ? "," : ", ";
   }
-  editor.add(site.range.file, {{syntax.configuration.back().end, syntax.arguments.begin}, rest});
+  const std::vector<Edit> edits = {
+      {{syntax.callee.begin, syntax.configuration.at(0).begin},
+       fmt::format("{}{}(", launcher_path(editor, launcher), template_arguments)},
+      {{syntax.configuration.back().end, syntax.arguments.begin}, rest}};
+  for (const Edit& edit :
+       in_place ? edits : std::vector{file.replace(site.range.bytes, apply_edits(text, edits))}) {
+    editor.add(site.range.file, edit);
+  }
 }
 
 bool same_place(const SourceRange& one, const SourceRange& other) {

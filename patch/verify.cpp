@@ -26,6 +26,11 @@ constexpr double quick_application = 60;
 // The command with nvcc as its compiler, writing nothing.
 Command trial_compilation(const CompileCommand& command, const Toolkit& toolkit) {
   Command result{.words = {toolkit.nvcc.string(), "-c", "-o", "/dev/null"}, .folder = command.folder};
+  // A wrapper takes C++ files for CUDA, and a host compiler's flags.
+  if (const fs::path compiler = command.words.at(0);
+      !compiler.empty() && compiler.filename() != "nvcc" && std::ranges::count(command.words, "-x") == 0) {
+    result.words.insert(result.words.end(), {"-x", "cu", "-forward-unknown-to-host-compiler"});
+  }
   for (std::size_t i = 1; i < command.words.size(); ++i) {
     const std::string& word = command.words[i];
     if (word == "-o" || word == "-MF" || word == "-MT") {

@@ -8,12 +8,14 @@
 #include "kernel/toolkit.hpp"
 #include "kernel/turn.hpp"
 #include "support/error.hpp"
+#include "support/shell.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
 namespace {
 
 constexpr std::uintmax_t largest_text = std::uintmax_t{4} << 20;
+constexpr std::array build_files = {"CMakeCache.txt", "Makefile", "build.ninja"};
 
 // A build that has nothing to do shows no compile commands.
 void touch_cuda_sources(const fs::path& copy) {
@@ -29,6 +31,30 @@ void touch_cuda_sources(const fs::path& copy) {
       fs::last_write_time(entry, fs::file_time_type::clock::now());
     }
   }
+}
+
+// The build folders outside the project that a build command names: those that are configured already, and
+// those that it makes.
+std::vector<fs::path> build_folders_outside(const Project& project) {
+  std::vector<fs::path> folders;
+  std::string before;
+  for (const std::string& word : split_words(replace_all(replace_all(project.build, ";", " "), "&", " "))) {
+    const bool is_joined = word.starts_with("-B") && word != "-B";
+    const bool is_made = is_joined || before == "-B" || before == "mkdir";
+    before = before == "mkdir" && word == "-p" ? before : word;
+    std::error_code fault;
+    const fs::path named = fs::weakly_canonical(project.root / word.substr(is_joined ? 2 : 0), fault);
+    const fs::path folder = named.has_filename() ? named : named.parent_path();
+    if (fault || is_within(folder, project.root) || is_within(project.root, folder) ||
+        word.find_first_of("$`") != word.npos) {
+      continue;
+    }
+    const auto is_there = [&](const char* file) { return fs::exists(folder / file, fault); };
+    if (is_made || std::ranges::any_of(build_files, is_there)) {
+      folders.push_back(folder);
+    }
+  }
+  return folders;
 }
 
 }  // namespace
@@ -68,7 +94,6 @@ void Workspace::refuse_ways_back() const {
     }
   }
   // Behind a link there may be logs and data, which can name the project and do no harm.
-  constexpr std::array build_files = {"CMakeCache.txt", "Makefile", "build.ninja"};
   for (const auto& entry : fs::recursive_directory_iterator(Links::beside(*base_))) {
     const fs::path name = entry.path().filename();
     if (std::ranges::count(build_files, name) > 0 && entry.is_regular_file() &&
@@ -123,8 +148,19 @@ const fs::path& Workspace::base() {
   if (base_) {
     return *base_;
   }
+  const std::vector<fs::path> outside = build_folders_outside(project_);
+  for (const fs::path& folder : outside) {
+    if (!mounts_allowed()) {
+      throw InputError(fmt::format(
+          "{}: the build would write there, and this system allows no mount namespace to show a copy in its "
+          "place\n  build in a folder inside the project",
+          folder.string()));
+    }
+    // A copy can only be shown over a folder that is there.
+    fs::create_directories(folder);
+  }
   base_ = folder_ / "base";
-  links_.emplace(project_.root, excluded_).copy_project(*base_);
+  links_.emplace(project_.root, excluded_, outside).copy_project(*base_);
   if (!mounts_allowed()) {
     refuse_ways_back();
   }
@@ -158,6 +194,11 @@ const fs::path& Workspace::base() {
     }
   }
   return *base_;
+}
+
+std::vector<Mount> Workspace::outside_copies() {
+  const fs::path& tree = base();
+  return links_->outside(tree);
 }
 
 Finished Workspace::build_patched(const std::map<std::string, std::string>& files) {

@@ -33,6 +33,8 @@ class Workspace {
   const Project& project() const { return project_; }
   // The copy without patches, built. Throws InputError if the build fails.
   const fs::path& base();
+  // What goes with it: the copies of linked folders, and of build folders outside the project.
+  std::vector<Mount> outside_copies();
   // The compilers that its build ran, with the project's paths.
   const std::vector<Invocation>& invocations() const { return invocations_; }
   // Makes the patched tree: the base with these files, built.

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "devices/cuda/compile.hpp"
+#include "support/cache.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
 
@@ -16,13 +17,6 @@ namespace {
 constexpr std::size_t digest_size = 32;
 constexpr std::array header_variables = {"CPATH", "CPLUS_INCLUDE_PATH"};
 constexpr std::array option_variables = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"};
-
-// Stands for an installed file, which is too large to read each time, and changes only by an update.
-std::string stamp_of(const fs::path& file) {
-  std::error_code missing;
-  return fmt::format("{} {} {}\n", file.string(), fs::file_size(file, missing),
-                     fs::last_write_time(file, missing).time_since_epoch().count());
-}
 
 // Every header that a text could include. Conditions are ignored, and so is the order of the folders.
 class Headers {
@@ -87,23 +81,6 @@ class Headers {
   std::set<fs::path> seen_;
   std::string description_;
 };
-
-void trim_folder(const fs::path& folder, std::uintmax_t most_bytes) {
-  std::vector<std::pair<fs::file_time_type, fs::path>> files;
-  std::error_code gone;
-  for (const auto& file : fs::directory_iterator(folder)) {
-    files.emplace_back(file.last_write_time(gone), file.path());
-  }
-  std::ranges::sort(files, std::greater());
-  std::uintmax_t bytes = 0;
-  for (const auto& [used, file] : files) {
-    const std::uintmax_t size = fs::file_size(file, gone);
-    bytes += gone ? 0 : size;
-    if (bytes > most_bytes) {
-      fs::remove(file, gone);
-    }
-  }
-}
 
 }  // namespace
 

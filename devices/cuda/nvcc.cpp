@@ -8,6 +8,11 @@ namespace kernhone {
 
 std::vector<std::string> compiler_options(const Flags& flags, int arch) {
   std::vector<std::string> options = flags.options;
+  // A run may go on where the project's host compiler is not installed.
+  std::erase_if(options, [](const std::string& option) {
+    const std::string value = option.substr(option.find('=') + 1);
+    return option.starts_with("--compiler-bindir=") && !fs::exists(value) && !find_program(value);
+  });
   options.insert(options.end(), {fmt::format("--gpu-architecture=sm_{}", arch), "--ptxas-options=-v", "-w"});
   if (!flags.standard.empty()) {
     options.push_back("--std=" + flags.standard);

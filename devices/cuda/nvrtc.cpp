@@ -70,7 +70,8 @@ std::optional<Binary> compile_with_nvrtc(const Toolkit& toolkit, const Program& 
   }
   std::vector<std::string> options = compiler_options(program.flags, arch);
   std::erase_if(options, [](const std::string& option) {
-    return option.starts_with("--expt-") || option == "--extended-lambda";
+    return option.starts_with("--expt-") || option == "--extended-lambda" ||
+           option.starts_with("--compiler-bindir=") || option == "--allow-unsupported-compiler";
   });
   for (const fs::path& folder : toolkit.include_folders) {
     options.push_back("-I" + folder.string());

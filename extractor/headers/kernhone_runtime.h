@@ -69,6 +69,8 @@ const char* cudaGetErrorName(cudaError_t);
 const char* cudaGetErrorString(cudaError_t);
 __host__ __device__ cudaError_t cudaGetLastError();
 cudaError_t cudaPeekAtLastError();
+template <class T>
+cudaError_t cudaLaunchKernel(T*, dim3, dim3, void**, size_t = 0, cudaStream_t = nullptr);
 cudaError_t cudaDeviceSynchronize();
 cudaError_t cudaThreadSynchronize();
 cudaError_t cudaFree(void*);
@@ -104,7 +106,7 @@ KERNHONE_ANY(cudaGetDevice) KERNHONE_ANY(cudaGetDeviceCount) KERNHONE_ANY(cudaGe
 KERNHONE_ANY(cudaGetSymbolAddress) KERNHONE_ANY(cudaGraphDestroy) KERNHONE_ANY(cudaGraphExecDestroy)
 KERNHONE_ANY(cudaGraphInstantiate) KERNHONE_ANY(cudaGraphLaunch) KERNHONE_ANY(cudaHostGetDevicePointer)
 KERNHONE_ANY(cudaHostRegister) KERNHONE_ANY(cudaHostUnregister) KERNHONE_ANY(cudaLaunchCooperativeKernel)
-KERNHONE_ANY(cudaLaunchKernel) KERNHONE_ANY(cudaLaunchKernelEx) KERNHONE_ANY(cudaMallocPitch)
+KERNHONE_ANY(cudaLaunchKernelEx) KERNHONE_ANY(cudaMallocPitch)
 KERNHONE_ANY(cudaMemGetInfo) KERNHONE_ANY(cudaMemPrefetchAsync) KERNHONE_ANY(cudaMemcpy2D)
 KERNHONE_ANY(cudaMemcpyFromSymbol) KERNHONE_ANY(cudaMemcpyFromSymbolAsync)
 KERNHONE_ANY(cudaMemsetAsync)

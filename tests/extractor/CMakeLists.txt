@@ -1,1 +1,2 @@
-kernhone_test(extractor SOURCES commands_test.cpp extract_test.cpp facts_test.cpp rules_test.cpp USES extractor)
+kernhone_test(extractor SOURCES commands_test.cpp extract_test.cpp facts_test.cpp rules_test.cpp units_test.cpp
+              USES extractor)

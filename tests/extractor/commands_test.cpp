@@ -4,6 +4,7 @@
 
 #include "extractor/options.hpp"
 #include "support/error.hpp"
+#include "support/shell.hpp"
 
 namespace kernhone {
 namespace {
@@ -37,8 +38,9 @@ TEST(Commands, FindsEachCudaSource) {
 }
 
 TEST(Commands, IgnoresWhatCompilesNoCuda) {
-  for (const char* line : {"nvcc a.o b.o -o app", "nvcc -dlink a.o", "nvcc -M a.cu", "nvcc -E a.cu",
-                           "nvcc --version", "g++ -c a.cpp @gone.rsp", "nvcc -c a.cpp", "ccache", ""}) {
+  for (const char* line :
+       {"nvcc a.o b.o -o app", "nvcc -dlink a.o", "nvcc -M a.cu", "nvcc -E a.cu", "nvcc --version",
+        "g++ -c a.cpp @gone.rsp", "nvcc @gone.rsp -o app", "nvcc -c a.cpp", "ccache", ""}) {
     EXPECT_THAT(files_of(line), IsEmpty()) << line;
   }
 }
@@ -79,6 +81,9 @@ TEST(Commands, KeepsWhatChangesDeviceCode) {
   EXPECT_EQ(options.flags.standard, "c++20");
   EXPECT_EQ(options.arch, 90);
   EXPECT_TRUE(options.relocatable);
+  EXPECT_THAT(options_of("nvcc -ccbin=../g++-12 -allow-unsupported-compiler -G -dopt on a.cu").flags.options,
+              ElementsAre("--compiler-bindir=/p/g++-12", "--allow-unsupported-compiler", "--device-debug",
+                          "--dopt=on"));
   EXPECT_THAT(options_of("nvcc -ffast-math a.cu").flags.options, IsEmpty());
   EXPECT_THAT(options_of("clang++ -ffp-contract=off a.cu").flags.options, ElementsAre("--fmad=false"));
 }

@@ -295,7 +295,8 @@ TEST(Extract, ParsesOnlyFilesThatCanHoldTheNames) {
   ASSERT_THAT(each(extraction.kernels, &Kernel::id), ElementsAre("made_two", "wanted"));
   EXPECT_THAT(extraction.warnings, IsEmpty());
   EXPECT_THAT(extraction.kernels[0].source, testing::EndsWith("{}\n\nMAKE(two)\n"));
-  EXPECT_FALSE(extraction.kernels[0].functions[0].original);
+  EXPECT_EQ(extraction.kernels[0].functions[0].original->line, 3);
+  EXPECT_FALSE(kernel_from("#define BOTH __global__ void k() {} void f() {}\nBOTH").functions[0].original);
 }
 
 TEST(Extract, SaysWhyALaunchCannotBeRewritten) {
@@ -303,12 +304,26 @@ TEST(Extract, SaysWhyALaunchCannotBeRewritten) {
       obstacles_of(
           "void f() { auto g = [] { k<<<1, 1>>>(1); }; cudaFuncSetCacheConfig(k, cudaFuncCachePreferL1); }"),
       ElementsAre(""));
-  EXPECT_THAT(obstacles_of("#define GO(n) k<<<1, 1>>>(n)\nvoid f() { GO(1); }"),
-              ElementsAre("it is inside a macro"));
-  EXPECT_THAT(obstacles_of("#define SHAPE 1, 1\nvoid f() { k<<<SHAPE>>>(1); }"),
-              ElementsAre("it is inside a macro"));
-  EXPECT_THAT(obstacles_of("void f(void** a) { cudaLaunchKernel((void*)&k, dim3(1), dim3(1), a); }"),
-              ElementsAre("it goes through cudaLaunchKernel"));
+  EXPECT_THAT(obstacles_of("#define GO(n) k<<<1, 1>>>(n); k<<<2, 2>>>(n)\nvoid f() { GO(1); }"),
+              ElementsAre("it is inside a macro that cannot be written out as one launch"));
+  EXPECT_THAT(
+      obstacles_of(
+          "#ifdef CPU\n#define GO(n) k(n)\n#else\n#define GO(n) k<<<1, 1>>>(n)\n#endif\nvoid f() { GO(1); }"),
+      ElementsAre("it is inside GO, which another #if branch defines in its own way"));
+  EXPECT_THAT(obstacles_of("void f(void** a) { cudaLaunchKernel((void*)&k, dim3(1), dim3(1), a); }\n"
+                           "void g(float x) { void* a[] = {&x}; cudaLaunchKernel(k, 1, 1, a); }"),
+              AllOf(testing::SizeIs(2), testing::Each(StartsWith("it goes through cudaLaunchKernel, with"))));
+  EXPECT_THAT(obstacles_of("template <auto K> void go() { K<<<1, 1>>>(1); }\nvoid f() { go<k>(); }"),
+              AllOf(testing::Contains(HasSubstr("can launch other kernels")), Not(testing::Contains(""))));
+  EXPECT_THAT(obstacles_of("__global__ void k(float) {}\ntemplate <class T> void go(T x) { k<<<1, 1>>>(x); "
+                           "}\nvoid f() { go(1); }"),
+              ElementsAre("it is in a template that can launch other kernels too"));
+  EXPECT_THAT(
+      each(kernel_from(
+               "template <int N = 1> __global__ void k() {}\n#define K k<2>\nvoid f() { K<<<1, 1>>>(); }")
+               .launches,
+           &LaunchSite::obstacle),
+      ElementsAre("a macro gives the kernel's template arguments"));
   EXPECT_THAT(obstacles_of("auto stored = k;"), ElementsAre("the kernel's address is taken"));
   const Extraction nested = extract_files(
       {{"main.cu", "__global__ void k() {}\n__global__ void p() { k<<<1, 1>>>(); }"}}, {"-rdc=true"});
@@ -342,6 +357,20 @@ void f(int* a) { Missing m; k<<<1, 1>>>(a); })"}});
   EXPECT_EQ(extraction.kernels.at(0).instances.size(), 1U);
 }
 
+TEST(Extract, FindsLaunchesInOpenMpCode) {
+  const Extraction extraction = extract_files({{"main.cu", R"(#include <omp.h>
+__global__ void k(int n) {}
+void f() {
+#ifdef _OPENMP
+#pragma omp parallel
+  k<<<1, 1>>>(omp_get_thread_num());
+#endif
+})"}},
+                                              {"-Xcompiler", "-fopenmp"});
+  EXPECT_THAT(extraction.warnings, IsEmpty());
+  EXPECT_THAT(each(extraction.kernels.at(0).launches, &LaunchSite::obstacle), ElementsAre(""));
+}
+
 TEST(Extract, NamesAFileThatIsNotText) {
   EXPECT_THAT([] { kernel_from(std::string("\xFF\xFE_\0_\0", 6)); },
               ThrowsMessage<InputError>(HasSubstr("UTF-16")));
@@ -359,7 +388,8 @@ TEST(Extract, GivesTheSameWithTheToolkitAndNvccCompilesIt) {
 __managed__ float scale;
 __global__ void k(const half* h, std::uint8_t* b, double2* d, size_t n) {
   __stcs(&d[n].x, max(sqrt(scale), __half2float(h[b[threadIdx.x]])));
-})");
+}
+void f(size_t n) { k<<<min(n, sizeof n), max(32, int(rsqrt(0.5)))>>>(nullptr, nullptr, nullptr, n); })");
   const Extraction with = extract_kernels(folder.path(), bare_commands({folder.path()}, {}));
   const Kernel without = extract_folder(folder.path()).kernels.at(0);
   EXPECT_THAT(with.warnings, IsEmpty());

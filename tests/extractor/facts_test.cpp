@@ -34,6 +34,14 @@ std::vector<std::string> facts_of(const std::string& main, const std::string& ab
                                    "\nint main(int argc, char** argv) { float* a;\n" + main + "\n}"}});
 }
 
+TEST(Facts, ReachLaunchesThroughMacrosAndTheRuntime) {
+  EXPECT_THAT(
+      facts_of("int n = 5; cudaMalloc(&a, 20); void* list[] = {&n, &a};"
+               "cudaLaunchKernel((void*)k, 2, dim3(64), list); TIMED(k<<<3, 32>>>(7, a)); GO(4);",
+               "#define TIMED(...) { __VA_ARGS__; }\n#define GO(g) k<<<g, 8>>>(g, a)"),
+      ElementsAre("1 x <<<2, 64>>> a=20B n=5", "1 x <<<3, 32>>> a=20B n=7", "1 x <<<4, 8>>> a=20B n=4"));
+}
+
 TEST(Facts, FollowLocalsMacrosAndMaths) {
   EXPECT_THAT(
       facts_of("int n = N; n += 24; dim3 block; block.x = 64; CHECK(cudaMalloc((void**)&a, n * sizeof *a));"

@@ -13,7 +13,7 @@ using testing::Pair;
 const std::string scale = R"(// caf)"
                           "\xE9"
                           R"(
-#define TWICE(k, p) k<<<1, 1>>>(1, p)
+#define TWICE(k, p) k<<<1, 1>>>(1, p), k<<<1, 1>>>(2, p)
 
 __device__ float shared_by_two(float x) { return x + 1; }
 __host__ __device__ float on_both(float x) { return x + 2; }

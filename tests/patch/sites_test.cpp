@@ -1,0 +1,93 @@
+#include "tests/patch/checkout.hpp"
+#include "tests/support/folder.hpp"
+
+namespace kernhone {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+const std::string plan =
+    "#pragma kernhone launch fast<<<n, 1>>>(n, y)\n__global__ void fast(int n, const float* y) {}\n";
+
+TEST(Sites, AMacroThatLaunchesIsWrittenOutWhereItIsUsed) {
+  const std::string macros = R"(#define CHECK(what) (void)(what)
+#define START(kernel, blocks, ...)            \
+  do {                                        \
+    kernel<<<blocks, 64>>>(__VA_ARGS__);      \
+    CHECK(#kernel);                           \
+  } while (0)
+#define START_ONE(name, ...) START(name##_all, 1, ##__VA_ARGS__)
+#define WITH(grid, block) <<<grid, block>>>
+#define SHAPE 2, 32, 0
+#define TIMED(...) { __VA_ARGS__; }
+#define GO (sum_all)<<<3, 3>>>(3, y)
+)";
+  const Checkout project(FileTexts{{"main.cu", macros + R"(__global__ void sum_all(int n, const float* y) {}
+__global__ void other() {}
+int main(int n, char**) {
+  float* y = nullptr;
+  if (n > 1) START(sum_all, dim3(1, n), n, y); else START_ONE(sum, -n, y);
+  START(other, 1);
+  sum_all WITH(n, 8) (n, y);
+  sum_all<<<SHAPE>>>(n, y);
+  TIMED(sum_all<<<4, 4>>>(4, y); ::sum_all<<<5, 5>>>(5, y));
+  GO;
+}
+)"}});
+  EXPECT_THAT(project.apply({project.winner("sum_all", plan)}).patches.at(0).text,
+              Not(HasSubstr("still run the original")));
+  EXPECT_THAT(project.file("main.cu"), AllOf(testing::StartsWith(macros), testing::EndsWith(R"(
+  if (n > 1) do {
+    sum_all_tuned::launch(dim3(1, n), 64, 0, 0, n, y);
+    CHECK("sum_all");
+  } while (0); else do {
+    sum_all_tuned::launch(1, 64, 0, 0, -n, y);
+    CHECK("sum_all");
+  } while (0);
+  START(other, 1);
+  sum_all_tuned::launch(n, 8, 0, 0, n, y);
+  sum_all_tuned::launch(SHAPE, 0, n, y);
+  TIMED(sum_all_tuned::launch(4, 4, 0, 0, 4, y); sum_all_tuned::launch(5, 5, 0, 0, 5, y));
+  sum_all_tuned::launch(3, 3, 0, 0, 3, y);
+}
+)")));
+  project.build();
+}
+
+TEST(Sites, ACallOfCudaLaunchKernelStillReadsItsArrayAndGivesAStatus) {
+  const Checkout project(FileTexts{{"main.cu", R"(#define CHECK(call) if ((call) != cudaSuccess) return 1
+template <int N> __global__ void sum(int n, const float* y) {}
+int main(int n, char**) {
+  float* y = nullptr;
+  void* arguments[] = {&n, (void*)&y};
+  CHECK(cudaLaunchKernel((void*)sum<2>, dim3(n), 64, arguments));
+}
+)"}});
+  project.apply({project.winner("sum", plan)});
+  EXPECT_THAT(project.file("main.cu"),
+              HasSubstr("CHECK((sum_tuned::launch<2>(dim3(n), 64, 0, 0, *(decltype(&n))arguments[0], "
+                        "*(decltype(&y))arguments[1]), cudaPeekAtLastError()));"));
+  project.build();
+}
+
+TEST(Sites, AKernelThatAMacroMakesCanHaveAPlan) {
+  const Checkout project(
+      FileTexts{{"main.cu", R"(#define MAKE(name) static __global__ void made_##name(int n, const float* y) {}
+MAKE(one)
+MAKE(two)
+int main() {
+  made_one<<<1, 1>>>(1, nullptr);
+  made_two<<<2, 2>>>(2, nullptr);
+}
+)"}});
+  project.apply({project.winner("made_one", plan)});
+  EXPECT_THAT(project.file("main.cu"),
+              AllOf(HasSubstr("MAKE(one)\n\nnamespace made_one_tuned {"),
+                    HasSubstr("made_one_tuned::launch(1, 1,"), HasSubstr("made_two<<<")));
+  project.build();
+}
+
+}  // namespace
+}  // namespace kernhone
