@@ -234,6 +234,16 @@ class Printer {
     return (hidden ? "::" + qualified_name(kernel_) : kernel_.name) + (list.empty() ? "" : "<" + list + ">");
   }
 
+  // The project may have other functions of the kernel's name.
+  std::string original_type() const {
+    std::vector<std::string> types;
+    types.reserve(kernel_.parameters.size());
+    for (const Parameter& parameter : kernel_.parameters) {
+      types.push_back("decltype(" + parameter.name + ")");
+    }
+    return "void(" + join(types, ", ") + ")";
+  }
+
   void add_scratch(const Scratch& scratch) {
     const Expression count = local(scratch.name + "_count", scratch.count);
     locals_ += fmt::format("const {}<{}> {}({}, {});\n", code_.helper("Scratch"), in_project(scratch.type),
@@ -301,8 +311,9 @@ class Printer {
     const bool plain = code_.constant(launch.shared) || launch.shared == name_expression("shared");
     const Expression shared = plain ? launch.shared : local("bytes" + number, launch.shared);
     if (!code_.constant(threads) || code_.constant(shared) != 0) {
-      add_once(limits_, fmt::format("{}({}, {}, {})", code_.helper("can_launch"), callee,
-                                    code_.value(threads), code_.value(shared)));
+      add_once(limits_, fmt::format("{}{}({}, {}, {})", code_.helper("can_launch"),
+                                    variant_.defines(launch.kernel) ? "" : "<" + original_type() + ">",
+                                    callee, code_.value(threads), code_.value(shared)));
     }
     std::vector<std::string> values;
     values.reserve(launch.arguments.size());

@@ -72,6 +72,18 @@ int main(int n, char**) {
   project.build();
 }
 
+TEST(Sites, APlanCanLaunchAnOriginalThatHasOverloads) {
+  const Checkout project(FileTexts{{"main.cu", R"(void sum();
+__global__ void sum(const int n, const float* __restrict__ y) {}
+__global__ void sum(int n, const double* y) {}
+void sum() { sum<<<1, 1>>>(1, static_cast<float*>(nullptr)); }
+int main() { sum<<<2, 2>>>(2, static_cast<double*>(nullptr)); }
+)"}});
+  project.apply({project.winner("sum-main-2", "#pragma kernhone launch sum<<<1, n, shared>>>(n, y)")});
+  EXPECT_THAT(project.file("main.cu"), AllOf(HasSubstr("_tuned::launch(1, 1,"), HasSubstr("sum<<<2, 2>>>")));
+  project.build();
+}
+
 TEST(Sites, AKernelThatAMacroMakesCanHaveAPlan) {
   const Checkout project(
       FileTexts{{"main.cu", R"(#define MAKE(name) static __global__ void made_##name(int n, const float* y) {}
