@@ -118,4 +118,24 @@ std::string with_new_body(const Kernel& kernel, const Function& function, std::s
                                 {before->body, std::string(after->body.in(definition))}});
 }
 
+std::string_view indentation_at(std::string_view text, std::size_t offset) {
+  const std::string_view line = text.substr(text.rfind('\n', offset) + 1);
+  return line.substr(0, line.find_first_not_of(" \t"));
+}
+
+std::string reindented(std::string_view block, std::string_view indentation) {
+  // Blanks may be a part of a literal there.
+  if (contains(block, "R\"") || contains(block, "\\\n")) {
+    return std::string(block);
+  }
+  const std::string_view before = indentation_at(block, block.size() - 1);
+  std::vector<std::string> lines = split(block, '\n');
+  for (std::size_t i = 1; i < lines.size(); ++i) {
+    if (!lines[i].empty() && lines[i].starts_with(before) && !lines[i].starts_with('#')) {
+      lines[i].replace(0, before.size(), indentation);
+    }
+  }
+  return join(lines, "\n");
+}
+
 }  // namespace kernhone

@@ -25,4 +25,10 @@ std::optional<OperatorText> call_operator_in(std::string_view definition);
 // stay, as they belong to the class or the lambda. Throws InputError if a lambda could not be so written.
 std::string with_new_body(const Kernel& kernel, const Function& function, std::string_view definition);
 
+// The blanks that start the line which holds `offset`.
+std::string_view indentation_at(std::string_view text, std::size_t offset);
+
+// A block, moved sideways until its closing brace has this indentation.
+std::string reindented(std::string_view block, std::string_view indentation);
+
 }  // namespace kernhone

@@ -5,6 +5,7 @@
 #include "kernel/declarations.hpp"
 #include "kernel/tokens.hpp"
 #include "patch/editor.hpp"
+#include "patch/operator_body.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
@@ -83,6 +84,12 @@ std::optional<std::string> splice_obstacle(const Kernel& kernel, const Placement
   const std::vector<Piece> pieces = replacements(kernel, placement);
   for (const Piece& piece : pieces) {
     const Function& function = kernel.functions[piece.replaces];
+    if (function.call) {
+      if (auto obstacle = operator_obstacle(kernel, function, piece.text)) {
+        return obstacle;
+      }
+      continue;
+    }
     const char* why = !function.original ? "a macro makes it, or it is outside the project"
                       : function.on_host ? "host code can call it too"
                       : function.shared && piece.replaces != 0 ? "another kernel calls it too"
@@ -106,7 +113,7 @@ void add_splices(Editor& editor, std::string_view added_before) {
     additions += piece.replaces >= 0 ? "" : text + (text.starts_with('#') ? "\n" : "\n\n");
   }
   const auto range_of = [&](const Piece& piece) -> const SourceRange& {
-    return *editor.kernel.functions[piece.replaces].original;
+    return declaration_around(editor.kernel.functions[piece.replaces]);
   };
 
   // Once, as in the code that was judged: the later files of the translation unit see it too.
@@ -119,6 +126,10 @@ void add_splices(Editor& editor, std::string_view added_before) {
     editor.add(first.file, editor.file(first.file).insert_before(first.bytes.begin, additions + "\n"));
   }
   for (const Piece& piece : replaced) {
+    if (const Function& function = editor.kernel.functions[piece.replaces]; function.call) {
+      add_operator_body(editor, function, tidy(rename_identifiers(piece.text, names)));
+      continue;
+    }
     const SourceRange& range = range_of(piece);
     const std::string text = replacement_text(editor, editor.kernel.functions[piece.replaces],
                                               tidy(rename_identifiers(piece.text, names)));
