@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "llm/reply.hpp"
 #include "repair/diagnose.hpp"
 
@@ -78,15 +76,10 @@ void Candidate::hear(const Reply& reply) {
     return;
   }
   was_answered_ = true;
-  if (search_.find(reply.id) == nullptr) {
-    Attempt attempt = attempt_of(reply);
-    const auto twin = std::ranges::find(search_.attempts(), attempt.proposal.text,
-                                        [](const Attempt& known) { return known.proposal.text; });
-    if (twin != search_.attempts().end() && !attempt.proposal.text.empty()) {
-      run_.progress(fmt::format("{}: the same code as {}", reply.id, twin->id));
-      return;
-    }
-    search_.try_first(std::move(attempt));
+  const bool is_new = search_.find(reply.id) == nullptr;
+  if (const Attempt* twin = is_new ? search_.try_first(attempt_of(reply)) : nullptr) {
+    run_.progress(fmt::format("{}: the same code as {}", reply.id, twin->id));
+    return;
   }
   stage_ = Stage::tried;
 }

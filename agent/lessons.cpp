@@ -39,18 +39,25 @@ std::vector<Recalled> Lessons::recall(const std::deque<Attempt>& tried) const {
   return patterns_.recall(situation(), {.with_all_code = run_.settings.share_code, .wanted = is_news});
 }
 
-std::vector<Proposal> Lessons::proposals(const std::deque<Attempt>& tried) const {
-  std::vector<Proposal> proposals;
+std::vector<Attempt> Lessons::inherited(const std::deque<Attempt>& tried) const {
+  std::vector<Attempt> attempts;
   for (const Recalled& lesson : recall(tried)) {
-    if (const auto adapted = adapt(lesson.pattern, kernel_); adapted && proposals.size() < patterns_tried) {
-      proposals.push_back(*adapted);
+    if (const auto adapted = adapt(lesson.pattern, kernel_); adapted && attempts.size() < patterns_tried) {
+      attempts.push_back({.proposal = {Origin::pattern, adapted->strategy, adapted->variant},
+                          .idea = adapted->idea,
+                          .drawn_from = adapted->drawn_from});
     }
   }
-  return proposals;
+  return attempts;
 }
 
-std::vector<Config> Lessons::seeds(const std::string& strategy) const {
-  const auto has_won = [&](const Pattern& pattern) { return pattern.won() && pattern.strategy == strategy; };
+std::vector<Config> Lessons::seeds(const Attempt& attempt) const {
+  const auto has_won = [&](const Pattern& pattern) {
+    // A twin may have the strategy in other names.
+    const bool is_inherited = attempt.proposal.origin == Origin::pattern &&
+                              std::ranges::count(attempt.drawn_from, strategy_key(pattern)) > 0;
+    return pattern.won() && (pattern.strategy == attempt.proposal.strategy || is_inherited);
+  };
   std::vector<Config> configs;
   for (const Recalled& lesson :
        patterns_.recall(situation(), {.with_all_code = run_.settings.share_code, .wanted = has_won})) {

@@ -15,10 +15,10 @@ class Lessons {
 
   // Those worth telling a model of: not the built-in rewrites' own, nor what it has just `tried`.
   std::vector<Recalled> recall(const std::deque<Attempt>& tried) const;
-  // Stored variants that fit the kernel as they are, or once renamed.
-  std::vector<Proposal> proposals(const std::deque<Attempt>& tried) const;
-  // The configurations with which this strategy has won.
-  std::vector<Config> seeds(const std::string& strategy) const;
+  // Stored variants that fit the kernel as they are, or once renamed. They have no id yet.
+  std::vector<Attempt> inherited(const std::deque<Attempt>& tried) const;
+  // The configurations with which its strategy has won.
+  std::vector<Config> seeds(const Attempt& attempt) const;
   // The strategies of the patterns whose numbers the text gives, as Pattern::drawn_from holds them.
   std::vector<std::string> cited_in(std::string_view text) const;
 

@@ -67,20 +67,21 @@ bool Search::open() {
 }
 
 void Search::try_rewrites() {
-  try_proposals(propose_rewrites(mep_.kernel, mep_.workloads, run_.state.device));
+  for (Proposal& proposal : propose_rewrites(mep_.kernel, mep_.workloads, run_.state.device)) {
+    try_if_new({.proposal = std::move(proposal)});
+  }
 }
 
-void Search::try_patterns() { try_proposals(lessons_.proposals(attempts_)); }
+void Search::try_patterns() {
+  for (Attempt& attempt : lessons_.inherited(attempts_)) {
+    try_if_new(std::move(attempt));
+  }
+}
 
-void Search::try_proposals(std::vector<Proposal> proposals) {
-  for (Proposal& proposal : proposals) {
-    const std::string id = fmt::format("{}.r0.{}", state_.id, digest(proposal.text).substr(0, 8));
-    const auto is_same = [&](const Attempt& known) {
-      return known.id == id || known.proposal.text == proposal.text;
-    };
-    if (run_.may_search() && std::ranges::none_of(attempts_, is_same)) {
-      try_first({id, 0, std::move(proposal)});
-    }
+void Search::try_if_new(Attempt attempt) {
+  attempt.id = fmt::format("{}.r0.{}", state_.id, digest(attempt.proposal.text).substr(0, 8));
+  if (run_.may_search() && find(attempt.id) == nullptr) {
+    try_first(std::move(attempt));
   }
 }
 
@@ -126,7 +127,7 @@ void Search::tune_further(Attempt& attempt, std::size_t budget) {
   const Variant variant = parse_variant(attempt.proposal.text);
   TuneOptions options{.budget = budget, .batch = std::clamp<std::size_t>(core_count(), 4, 8)};
   if (budget > 1 && !attempts_.empty()) {
-    options.seeds = lessons_.seeds(attempt.proposal.strategy);
+    options.seeds = lessons_.seeds(attempt);
     // A variant keeps most of its parent's tunables.
     const Attempt& parent = *std::ranges::max_element(attempts_, {}, [&](const Attempt& other) {
       return other.round < attempt.round ? other.speedup() : 0;
@@ -162,8 +163,13 @@ void Search::judge_as_written(Attempt& attempt) {
   }
 }
 
-void Search::try_first(Attempt attempt) {
+const Attempt* Search::try_first(Attempt attempt) {
   while (attempt.trials.empty()) {
+    const auto text_of = [](const Attempt& known) { return known.proposal.text; };
+    if (const auto twin = std::ranges::find(attempts_, attempt.proposal.text, text_of);
+        twin != attempts_.end()) {
+      return &*twin;
+    }
     judge_as_written(attempt);
     if (const auto fixed = mechanical_fix(mep_.kernel, attempt.proposal.text, attempt.standing())) {
       attempt.proposal.text = *fixed;
@@ -176,6 +182,7 @@ void Search::try_first(Attempt attempt) {
     remember(attempt);
   }
   save(attempts_.emplace_back(std::move(attempt)));
+  return nullptr;
 }
 
 void Search::announce(const Attempt& attempt) const {

@@ -26,8 +26,9 @@ class Search {
   // Each tries those that are new. Stored patterns include what has just won for this run's other kernels.
   void try_rewrites();
   void try_patterns();
-  // Screens it, mends what needs no model, and measures its first configuration.
-  void try_first(Attempt attempt);
+  // Screens it, mends what needs no model, and measures its first configuration. If it is, or is mended into,
+  // the code of an earlier attempt, it is not kept, and that one is returned.
+  const Attempt* try_first(Attempt attempt);
   // Tunes those that have been tried since the last call, and checks the best in full until one holds up.
   void settle();
 
@@ -48,7 +49,7 @@ class Search {
  private:
   Runner& runner();
   void save(const Attempt& attempt);
-  void try_proposals(std::vector<Proposal> proposals);
+  void try_if_new(Attempt attempt);
   std::vector<Trial> evaluate(Attempt& attempt, const Variant& variant, std::span<const Config> configs);
   void judge_as_written(Attempt& attempt);
   void tune_further(Attempt& attempt, std::size_t budget);

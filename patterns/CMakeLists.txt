@@ -1,1 +1,1 @@
-kernhone_library(patterns SOURCES adapt.cpp privacy.cpp rank.cpp situation.cpp store.cpp USES kernel support PRIVATE SQLiteCpp)
+kernhone_library(patterns SOURCES adapt.cpp coined.cpp privacy.cpp rank.cpp situation.cpp store.cpp USES kernel support PRIVATE SQLiteCpp)

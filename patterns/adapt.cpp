@@ -3,6 +3,7 @@
 #include <set>
 
 #include "kernel/tokens.hpp"
+#include "patterns/coined.hpp"
 #include "patterns/pattern.hpp"
 #include "support/text.hpp"
 
@@ -106,14 +107,23 @@ Names with_own_names(Names names, const Pattern& pattern, const Kernel& kernel) 
 
 }  // namespace
 
-std::optional<Proposal> adapt(const Pattern& pattern, const Kernel& kernel) {
-  const auto names =
+std::optional<Pattern> adapt(const Pattern& pattern, const Kernel& kernel) {
+  const auto found =
       pattern.won() && !pattern.variant.empty() ? renaming(pattern.source, kernel) : std::nullopt;
-  if (!names) {
+  if (!found) {
     return std::nullopt;
   }
-  return Proposal{Origin::pattern, pattern.strategy,
-                  rename_identifiers(pattern.variant, with_own_names(*names, pattern, kernel))};
+  const Names names = with_own_names(*found, pattern, kernel);
+  const auto renamed = [&](const std::string& word) { return names.contains(word) ? names.at(word) : word; };
+  Pattern adapted = pattern;
+  adapted.source = kernel.source;
+  adapted.variant = rename_identifiers(pattern.variant, names);
+  adapted.strategy = replace_coined(pattern.strategy, renamed);
+  adapted.idea = replace_coined(pattern.idea, renamed);
+  if (adapted.strategy != pattern.strategy) {
+    adapted.drawn_from.push_back(strategy_key(pattern));
+  }
+  return adapted;
 }
 
 }  // namespace kernhone

@@ -62,8 +62,9 @@ std::string strategy_key(const Pattern& pattern);
 // Only what may be shown outside its project: no code, and none of the code's own names in its words.
 Pattern without_code(const Pattern& pattern);
 
-// The stored variant, for the kernel that it was written for, or for one whose tokens are the same up to a
-// consistent renaming. Nothing for a dead end, or for a pattern that came without its code.
-std::optional<Proposal> adapt(const Pattern& pattern, const Kernel& kernel);
+// With its code and its words in this kernel's names, if that is the kernel that it was written for, or one
+// whose tokens are the same up to a consistent renaming. Nothing for a dead end, or for a pattern that came
+// without its code.
+std::optional<Pattern> adapt(const Pattern& pattern, const Kernel& kernel);
 
 }  // namespace kernhone

@@ -100,7 +100,7 @@ TEST_F(Store, NeverShowsAnotherProjectsCode) {
 
 TEST_F(Store, AnotherProjectsWordsLoseItsNamesUnlessCodeIsShared) {
   Pattern theirs = lesson("tile flux_y by rows", 2, "theirs", rows_with({{"* a", "* flux_y"}}));
-  theirs.idea = "Keep flux_y in L2, by threadIdx.";
+  theirs.idea = "Keep flux_y_tile in L2, by threadIdx.";
   store.remember(theirs);
   const Situation ours = situation_of(rows, "ours", "H100");
   EXPECT_EQ(store.recall(ours).at(0).pattern.strategy, "tile [a name] by rows");
@@ -162,13 +162,28 @@ TEST_F(Store, RefusesANewerOrABrokenFile) {
 std::string adapted(const std::vector<std::pair<std::string, std::string>>& changes) {
   Pattern pattern = lesson("tile", 2);
   pattern.variant = "#pragma kernhone launch rows_warp<<<N, block.x>>>(a, y)\nfloat sum = a[0];";
-  return adapt(pattern, rows_with(changes)).value_or(Proposal{.text = "none"}).text;
+  return adapt(pattern, rows_with(changes)).value_or(Pattern{.variant = "none"}).variant;
 }
 
 TEST(Adapt, FollowsAConsistentRenaming) {
   EXPECT_EQ(adapted({}), "#pragma kernhone launch rows_warp<<<N, block.x>>>(a, y)\nfloat sum = a[0];");
   EXPECT_EQ(adapted({{"rows", "cols"}, {"N", "M"}, {"* a", "* sum"}, {"(a[", "(sum["}}),
             "#pragma kernhone launch cols_warp<<<M, block.x>>>(sum, y)\nfloat sum_ = sum[0];");
+}
+
+TEST(Adapt, RenamesInItsWordsWhatCannotBeEnglish) {
+  const auto with = [](const std::string& name) {
+    return rows_with({{"* a", "* " + name}, {"(a[", "(" + name + "["}});
+  };
+  Pattern pattern = lesson("tile flux_y by rows", 2, "ours", with("flux_y"));
+  pattern.idea = "Keep flux_y in L2.";
+  Kernel twin = with("heat_x");
+  twin.source = replace_all(twin.source, "rows", "cols");
+  twin.name = twin.functions[0].name = "cols";
+  const Pattern heir = adapt(pattern, twin).value_or(Pattern());
+  EXPECT_EQ(heir.strategy, "tile heat_x by rows");
+  EXPECT_EQ(without_code(heir).idea, "Keep [a name] in L2.");
+  EXPECT_THAT(heir.drawn_from, ElementsAre(strategy_key(pattern)));
 }
 
 TEST(Adapt, RefusesAnyOtherDifference) {
