@@ -36,6 +36,19 @@ fs::path root_of(const fs::path& folder, const Settings& settings) {
   return fs::canonical(folder / settings.root);
 }
 
+Templates templates_of(const fs::path& root, const Settings& settings) {
+  return Templates(settings.prompts.empty() ? fs::path() : root / settings.prompts);
+}
+
+void require_known_device(const Settings& settings) {
+  try {
+    describe_device({choose_backend(settings.device), settings.target_gpu});
+  } catch (const Waiting&) {
+    // The run may be bound for another machine.
+    return;
+  }
+}
+
 void clear(const fs::path& folder) {
   require_lock(FileLock(lock_file(folder), FileLock::Mode::try_once), folder);
   // Prompts about workloads are asked before any kernel is ranked, and their replies cost time or money.
@@ -82,6 +95,30 @@ void Run::start(const fs::path& folder, const fs::path& root, Settings settings)
   Record::create(folder, settings);
 }
 
+void Run::change(const fs::path& folder, const std::function<void(Settings&)>& changes) {
+  const FileLock lock(lock_file(folder), FileLock::Mode::try_once);
+  require_lock(lock, folder);
+  Record record = Record::open(folder);
+  const Settings before = record.settings();
+  Settings settings = before;
+  changes(settings);
+  if (settings == before) {
+    return;
+  }
+  // A machine with no network can still judge the replies that the run has.
+  if (const auto model = model_of(settings); model && settings.model != before.model) {
+    model->check();
+  }
+  templates_of(root_of(folder, settings), settings);
+  if (settings.device != before.device || settings.target_gpu != before.target_gpu) {
+    require_known_device(settings);
+  }
+  RunState state = record.state();
+  state.finished = false;
+  record.store(state);
+  record.store(settings);
+}
+
 Run::Run(const fs::path& run_folder, Progress on_progress)
     : folder(fs::weakly_canonical(fs::absolute(run_folder))),
       progress(std::move(on_progress)),
@@ -91,7 +128,7 @@ Run::Run(const fs::path& run_folder, Progress on_progress)
       state(record.state()),
       root(root_of(folder, settings)),
       project_file(read_project_file(root)),
-      templates(settings.prompts.empty() ? fs::path() : root / settings.prompts),
+      templates(templates_of(root, settings)),
       exchanges(folder, settings),
       workspace({root, usable_build(root, settings, progress), settings.check, settings.application},
                 folder / "work", is_run_folder, progress) {

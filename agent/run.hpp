@@ -22,6 +22,8 @@ struct Run {
 
   // Creates the folder, or empties one whose run found and asked nothing. `settings.root` is filled in.
   static void start(const fs::path& folder, const fs::path& root, Settings settings);
+  // Gives a run other settings. Throws InputError, and leaves it as it was, if it could not go on with them.
+  static void change(const fs::path& folder, const std::function<void(Settings&)>& changes);
 
   void save();
   void choose_device();

@@ -53,22 +53,7 @@ int optimize_command(const Arguments& arguments) {
 }
 
 int resume_command(const Arguments& arguments, const std::function<void(Settings&)>& changes) {
-  {
-    Record record = Record::open(arguments.run);
-    const Settings before = record.settings();
-    Settings settings = before;
-    changes(settings);
-    // A machine with no network can still judge the replies that the run has.
-    if (const auto model = model_of(settings); model && settings.model != before.model) {
-      model->check();
-    }
-    RunState state = record.state();
-    if (state.finished && settings != before) {
-      state.finished = false;
-      record.store(state);
-    }
-    record.store(settings);
-  }
+  Run::change(arguments.run, changes);
   return carry_on(arguments.run);
 }
 
