@@ -1,7 +1,8 @@
+#include "tests/cli/job.hpp"
+
 #include "kernel/toolkit.hpp"
 #include "support/json.hpp"
 #include "support/text.hpp"
-#include "tests/cli/user.hpp"
 #include "tests/support/refusal.hpp"
 
 namespace kernhone {
@@ -15,7 +16,6 @@ using testing::IsEmpty;
 using testing::Not;
 using testing::StartsWith;
 using testing::UnorderedElementsAre;
-using Words = std::vector<std::string>;
 
 Words keys_of(const Json& object) {
   Words keys;
@@ -24,46 +24,6 @@ Words keys_of(const Json& object) {
   }
   return keys;
 }
-
-class Job : public User {
- protected:
-  // As on a machine with no CUDA Toolkit. It also spares the test nvcc's time.
-  void lacks_toolkit() { environment_["KERNHONE_CUDA_HOME"] = home(); }
-
-  Json result() const { return json_file("kernhone-run/result.json"); }
-
-  std::string compile_line(const std::string& file) const {
-    if (const auto toolkit = find_toolkit()) {
-      return shell_line({toolkit->nvcc, "-c", "-o", "/dev/null", file});
-    }
-    return shell_line({find_program("clang++-22").value_or("clang++"), "-x", "cuda", "-fsyntax-only",
-                       "--cuda-device-only", "-nocudainc", "-nocudalib", "-Xclang",
-                       "-target-sdk-version=12.8", "-include",
-                       source_path("extractor/headers/kernhone_builtins.h"), file});
-  }
-
-  void applies_patches() const { types("git am -q --keep-cr kernhone-run/patches/*.patch"); }
-
-  // The prompts that have no reply yet.
-  Words open_prompts() const {
-    const FileTexts files = files_under(root() / "kernhone-run/exchange");
-    Words ids;
-    for (const auto& [name, text] : files) {
-      if (name.ends_with(".prompt.md") && !files.contains(replace_all(name, ".prompt.", ".reply."))) {
-        ids.push_back(replace_all(name, ".prompt.md", ""));
-      }
-    }
-    return ids;
-  }
-
-  std::string prompt(const std::string& id) const {
-    return file("kernhone-run/exchange/" + id + ".prompt.md");
-  }
-
-  void replies(const std::string& id, const std::string& text) const {
-    write_file(root() / "kernhone-run/exchange" / (id + ".reply.md"), text);
-  }
-};
 
 void expect_contract(const Json& result) {
   EXPECT_THAT(keys_of(result), UnorderedElementsAre("format", "finished", "synthesised", "device", "kernels",
