@@ -47,7 +47,8 @@ Attempt Candidate::attempt_of(const Reply& reply) const {
       .round = round_,
       .proposal = {Origin::model, strategy.empty() ? "use a model's variant" : strategy, code.value_or("")},
       .idea = labelled_text(reply.text, "idea"),
-      .drawn_from = search_.lessons().cited_in(labelled_text(reply.text, "lessons")),
+      .drawn_from =
+          search_.lessons().cited_in(labelled_text(reply.text, "lessons"), run_.exchanges.prompt_of(id_)),
       .rival = search_.best_speedup(round_ - 1)};
   // A repair's own words are often about the mending, unless it was told to change course.
   if (!failed_.empty() && !failed_.back().proposal.text.empty() && repeats_among(failed_) == 0) {

@@ -68,6 +68,11 @@ bool Exchanges::was_asked(const std::string& id) const {
   return record_.exchange(id).has_value();
 }
 
+std::string Exchanges::prompt_of(const std::string& id) const {
+  const std::scoped_lock lock(mutex_);
+  return record_.exchange(id).value_or(Exchange()).request.prompt;
+}
+
 bool Exchanges::is_open() const {
   const std::scoped_lock lock(mutex_);
   return usage_.stopped.empty();

@@ -21,6 +21,8 @@ class Exchanges {
 
   bool has_model() const { return model_ != nullptr; }
   bool was_asked(const std::string& id) const;
+  // As it is on record, or "".
+  std::string prompt_of(const std::string& id) const;
   // False once a limit is reached or the service has failed. Stored replies still come.
   bool is_open() const;
   // Whether a request would go out at once.

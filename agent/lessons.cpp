@@ -5,6 +5,7 @@
 
 #include "rewrites/rewrites.hpp"
 #include "support/hash.hpp"
+#include "support/text.hpp"
 
 namespace kernhone {
 namespace {
@@ -68,12 +69,13 @@ std::vector<Config> Lessons::seeds(const Attempt& attempt) const {
   return configs;
 }
 
-std::vector<std::string> Lessons::cited_in(std::string_view text) const {
+std::vector<std::string> Lessons::cited_in(std::string_view text, std::string_view prompt) const {
   std::vector<std::string> keys;
   for (std::size_t at = text.find('L'); at != text.npos; at = text.find('L', at + 1)) {
     std::int64_t id = 0;
     std::from_chars(text.data() + at + 1, text.data() + text.size(), id);
-    if (const std::optional<Pattern> pattern = id > 0 ? patterns_.find(id) : std::nullopt) {
+    const bool was_listed = contains(prompt, "- L" + std::to_string(id) + " (");
+    if (const std::optional<Pattern> pattern = was_listed ? patterns_.find(id) : std::nullopt) {
       keys.push_back(strategy_key(*pattern));
     }
   }

@@ -19,8 +19,9 @@ class Lessons {
   std::vector<Attempt> inherited(const std::deque<Attempt>& tried) const;
   // The configurations with which its strategy has won.
   std::vector<Config> seeds(const Attempt& attempt) const;
-  // The strategies of the patterns whose numbers the text gives, as Pattern::drawn_from holds them.
-  std::vector<std::string> cited_in(std::string_view text) const;
+  // The strategies of the patterns whose numbers the text gives, as Pattern::drawn_from holds them. Only
+  // those that the prompt listed count, since L1 and L2 are also caches.
+  std::vector<std::string> cited_in(std::string_view text, std::string_view prompt) const;
 
   // `failure` is "" for a win.
   void remember(const Attempt& attempt, const std::string& failure);

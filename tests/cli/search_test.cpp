@@ -1,3 +1,4 @@
+#include <csignal>
 #include <optional>
 
 #include "support/json.hpp"
@@ -20,6 +21,10 @@ using testing::SizeIs;
 using wire::Api;
 
 const std::string key = "sk-test-0123456789abcdef";
+
+std::string renamed(const std::string& text) {
+  return replace_all(replace_all(text, "total", "tally"), "seed_of", "salt_of");
+}
 
 class Search : public Job {
  protected:
@@ -210,6 +215,29 @@ TEST_F(Search, TheUsersOwnPromptsAreUsedHoweverTheyWereSaved) {
   EXPECT_THAT(prompt("total.r1.c1.fix1"), HasSubstr("You are brief."));
 }
 
+TEST_F(Search, TwinsInOneRunShareAWinAndAKilledRunKeepsItsReplies) {
+  write_file(root() / "twin.cu", renamed(sums::program()));
+  write_file(root() / "reply", sums::reply(sums::kernel(1)));
+  // It can answer for one kernel only, and at its second call it ends the job.
+  write_file(root() / "model", R"sh(echo >> calls
+if [ "$(wc -l < calls)" = 2 ]; then kill -TERM "$(cat job)"; exit 1; fi
+if grep -q 'The kernel `total`'; then cat reply; else echo 'I cannot.'; fi
+)sh");
+  types(
+      "echo $$ > job; exec kernhone optimize --model 'command:sh model' --requests 1 --rounds 1 --candidates "
+      "1 "
+      "--repairs 0 --configurations 1",
+      128 + SIGTERM);
+  types("kernhone resume");
+  EXPECT_EQ(file("calls"), "\n\n\n");
+  EXPECT_EQ(usage().at("calls"), 2);
+  const Json kernels = result().at("kernels");
+  ASSERT_EQ(kernels.size(), 2U);
+  for (const Json& each : kernels) {
+    EXPECT_EQ(each.at("origin"), each.at("id") == "total" ? "model" : "pattern") << each;
+  }
+}
+
 TEST_F(Search, AWinGoesToItsTwinAndWithoutItsCodeToOtherProjects) {
   const std::string optimize = "kernhone optimize --rounds 1 --candidates 1 --configurations 1 ";
   const std::string with_reply = optimize + "--model 'command:cat > prompt; cat reply' ";
@@ -220,9 +248,6 @@ TEST_F(Search, AWinGoesToItsTwinAndWithoutItsCodeToOtherProjects) {
   types(with_reply);
   ASSERT_EQ(kernel().at("origin"), "model");
 
-  const auto renamed = [](const std::string& text) {
-    return replace_all(replace_all(text, "total", "tally"), "seed_of", "salt_of");
-  };
   write_file(root() / "twin.cu", renamed(sums::program()));
   types("rm -r kernhone-run && " + optimize + "twin.cu");
   EXPECT_EQ(kernel().at("origin"), "pattern");
@@ -249,8 +274,12 @@ TEST_F(Search, AWinGoesToItsTwinAndWithoutItsCodeToOtherProjects) {
   const std::size_t line = asked.rfind("- L", asked.find("): use the closed form for [a name]: ")) + 2;
   const std::string lesson = asked.substr(line, asked.find(' ', line) - line);
   write_file(home() / "other/kernhone-run/exchange/other.r1.c1.reply.md",
-             sums::reply(similar(sums::kernel(1)), "Strategy: fold the loop\nLessons: " + lesson));
+             sums::reply(similar(sums::kernel(1)),
+                         "Strategy: fold the loop\nLessons: " + lesson + ", as L1 is fast"));
   types("cd ../other && kernhone resume");
+  const Json patterns = Json::parse(types("kernhone patterns export").output).at("patterns");
+  EXPECT_EQ(patterns.back().at("strategy"), "fold the loop");
+  EXPECT_EQ(patterns.back().at("drawn_from").size(), 1U);
   write_file(home() / "third/third.cu", replace_all(similar(sums::program()), "sum - seed", "sum * seed"));
   types("cd ../third && " + optimize + "--model folder --share-code", 75);
   EXPECT_THAT(file("../third/kernhone-run/exchange/other.r1.c1.prompt.md"),
