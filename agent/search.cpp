@@ -61,7 +61,8 @@ bool Search::open() {
     run_.progress(fmt::format("{}: {} a launch{}{}", state_.id, duration_text(baseline.seconds),
                               run_.has_gpu() ? "" : " (estimated)",
                               baseline.reproduced ? "; replay reproduces the application's output" : ""));
-    state_.bottleneck = runner().diagnose_original();
+    has_counters_ = run_.exchanges.has_model();
+    state_.bottleneck = runner().diagnose_original(has_counters_);
   }
   return true;
 }
@@ -264,7 +265,8 @@ void Search::remember(const Attempt& attempt) {
 }
 
 std::vector<const Attempt*> Search::parents(int round) {
-  if (round == 1 && best(false) == nullptr && run_.has_gpu()) {
+  // The model may have been named after the original was diagnosed.
+  if (round == 1 && best(false) == nullptr && run_.has_gpu() && !has_counters_) {
     state_.bottleneck = runner().diagnose_original(true);
   }
   for (;;) {

@@ -67,6 +67,8 @@ class Search {
   Lessons lessons_;
   std::deque<Attempt> attempts_;
   std::unique_ptr<Runner> runner_;
+  // Whether this process has asked the GPU for the original's.
+  bool has_counters_ = false;
 };
 
 }  // namespace kernhone

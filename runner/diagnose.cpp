@@ -13,7 +13,7 @@ namespace {
 
 constexpr const char* emulator = "emulator";
 // The emulator holds a workload's memory twice.
-constexpr std::size_t largest_emulated = std::size_t{2} << 30;
+constexpr double largest_emulated = 2.0 * (1 << 30);
 // Nsight Compute runs each launch many times.
 constexpr double longest_watched = 0.25;
 constexpr double nsight_silence = 15;
@@ -27,12 +27,12 @@ Reading observe_on(Worker& worker, const Question& question) {
   }
 }
 
-bool can_emulate(const Workload& workload) {
+double buffer_bytes(const Workload& workload) {
   std::size_t bytes = 0;
   for (const Allocation& allocation : workload.allocations) {
     bytes += allocation.size;
   }
-  return bytes <= largest_emulated;
+  return static_cast<double>(bytes);
 }
 
 bool has_double_data(const Kernel& kernel, const Workload& workload) {
@@ -101,7 +101,7 @@ const std::vector<Reading>& Runner::original_checkups() {
       continue;
     }
     checkup.seconds = has_one_timed_workload(mep_) ? baseline().seconds : checkup.seconds;
-    if (counter && can_emulate(workload)) {
+    if (counter && buffer_bytes(workload) <= largest_emulated) {
       const Reading counted = observe_on(*counter, question);
       checkup.counts = counted.counts;
       checkup.demand = counted.demand;
@@ -137,16 +137,20 @@ std::optional<Counters> Runner::read_counters(Question question, double seconds)
 }
 
 Bottleneck Runner::diagnose_original(bool with_counters) {
-  const std::vector<Reading>& checkups = original_checkups();
+  std::vector<Reading> checkups = original_checkups();
   const std::optional<std::size_t> index = heaviest(mep_, checkups, [](const Workload&) { return true; });
   if (!index) {
     return {};
   }
-  const Reading& checkup = checkups[*index];
+  const Workload& workload = mep_.workloads[*index];
+  Reading& checkup = checkups[*index];
   const auto counters =
       with_counters ? read_counters({.kind = Question::Kind::observe, .workload = *index}, checkup.seconds)
                     : std::nullopt;
-  Bottleneck bottleneck = diagnosis_of(mep_.workloads[*index].name, checkup, counters, device());
+  Bottleneck bottleneck = diagnosis_of(workload.name, checkup, counters, device(), buffer_bytes(workload));
+  if (counters && !checkup.demand) {
+    checkup.demand = demand_of(*counters, buffer_bytes(workload));
+  }
   bottleneck.floor_seconds = mean_floor(mep_, checkups, device());
   return bottleneck;
 }
@@ -185,7 +189,7 @@ Bottleneck Runner::diagnose(const Variant& variant, const Trial& trial) {
           observing(compiling(emulator, counter->device(), variant, trial.config, Compiler::quickest).get());
       checkup.counts = emulated ? observe_on(*counter, *emulated).counts : std::nullopt;
     }
-    const Bottleneck told = diagnosis_of(workload.name, checkup, counters, device());
+    const Bottleneck told = diagnosis_of(workload.name, checkup, counters, device(), buffer_bytes(workload));
     return {told.limit, bottleneck.floor_seconds, told.facts};
   } catch (const Error&) {
     return bottleneck;

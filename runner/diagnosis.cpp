@@ -58,14 +58,15 @@ std::string counted_limit(const Counts& counts, double cycles, bool spills, cons
   return limit_name::latency;
 }
 
-std::string limit_of(const Reading& checkup, const std::optional<Counts>& counts, const DeviceInfo& device) {
+std::string limit_of(const Reading& checkup, const std::optional<Demand>& demand,
+                     const std::optional<Counts>& counts, const DeviceInfo& device) {
   const double overhead = checkup.idle_seconds * static_cast<double>(checkup.launches.size());
   const double working = checkup.seconds - overhead;
   if (working <= overhead) {
     return limit_name::launch;
   }
-  if (checkup.demand && !checkup.demand->overstated) {
-    const Roofline roofline = roofline_of(*checkup.demand, device);
+  if (demand && !demand->overstated) {
+    const Roofline roofline = roofline_of(*demand, device);
     // L2's bandwidth is overstated, and arithmetic shares its issue slots with everything else.
     const double memory = roofline.memory_seconds / (roofline.fits_l2 ? 0.5 : 0.7);
     const double arithmetic = roofline.arithmetic_seconds / 0.55;
@@ -162,17 +163,17 @@ std::string operations_text(const Operations& operations, const char* precision,
          (rate > 0 ? fmt::format(" of {:.0f} ({})", rate / 1e9, percent_text(achieved / rate)) : "");
 }
 
-void tell_roofline(const Demand& demand, double seconds, const DeviceInfo& device,
-                   std::vector<std::string>& facts) {
-  const Roofline roofline = roofline_of(demand, device);
+std::string bandwidth_text(const Demand& demand, double seconds, const DeviceInfo& device) {
+  const double attainable = roofline_of(demand, device).bandwidth;
   const double achieved = (demand.read + demand.written) / seconds;
-  facts.push_back(fmt::format(
-      "Memory, counted: it must read {} and write {}, which {} in L2; that is {:.0f} GB/s{}.",
-      bytes_text(demand.read), bytes_text(demand.written), roofline.fits_l2 ? "fits" : "does not fit",
-      achieved / 1e9,
-      roofline.bandwidth > 0 ? fmt::format(" of an attainable {:.0f} ({})", roofline.bandwidth / 1e9,
-                                           percent_text(achieved / roofline.bandwidth))
-                             : ""));
+  return fmt::format("{:.0f} GB/s", achieved / 1e9) +
+         (attainable > 0 ? fmt::format(" of an attainable {:.0f} ({})", attainable / 1e9,
+                                       percent_text(achieved / attainable))
+                         : "");
+}
+
+std::string arithmetic_text(const Demand& demand, double seconds, const DeviceInfo& device) {
+  const Roofline roofline = roofline_of(demand, device);
   std::vector<std::string> parts;
   if (demand.singles.all() > 0) {
     parts.push_back(operations_text(demand.singles, "single", roofline.single_rate, seconds));
@@ -180,9 +181,31 @@ void tell_roofline(const Demand& demand, double seconds, const DeviceInfo& devic
   if (demand.doubles.all() > 0) {
     parts.push_back(operations_text(demand.doubles, "double", roofline.double_rate, seconds));
   }
+  return parts.empty() ? "no floating-point operations" : join(parts, "; ") + ", without tensor cores";
+}
+
+void tell_roofline(const Demand& demand, double seconds, const DeviceInfo& device,
+                   std::vector<std::string>& facts) {
+  facts.push_back(fmt::format("Memory, counted: it must read {} and write {}, which {} in L2; that is {}.",
+                              bytes_text(demand.read), bytes_text(demand.written),
+                              roofline_of(demand, device).fits_l2 ? "fits" : "does not fit",
+                              bandwidth_text(demand, seconds, device)));
   facts.push_back(
-      "Arithmetic, counted in the original: " +
-      (parts.empty() ? "no floating-point operations." : join(parts, "; ") + ", without tensor cores."));
+      fmt::format("Arithmetic, counted in the original: {}.", arithmetic_text(demand, seconds, device)));
+}
+
+void tell_rates(const std::optional<Counters>& counters, double buffer_bytes, double seconds,
+                const DeviceInfo& device, std::vector<std::string>& facts) {
+  if (buffer_bytes > 0) {
+    facts.push_back(
+        fmt::format("Memory, not counted: its buffers hold {}. If it moves all of that once, that is {}.",
+                    bytes_text(buffer_bytes),
+                    bandwidth_text({.read = buffer_bytes, .footprint = buffer_bytes}, seconds, device)));
+  }
+  if (counters) {
+    facts.push_back(fmt::format("Arithmetic, measured by Nsight Compute: {}.",
+                                arithmetic_text(demand_of(*counters, buffer_bytes), seconds, device)));
+  }
 }
 
 void tell_counts(const Counts& counts, const char* source, std::vector<std::string>& facts) {
@@ -210,12 +233,15 @@ void tell_counts(const Counts& counts, const char* source, std::vector<std::stri
 }  // namespace
 
 Bottleneck diagnosis_of(const std::string& workload, const Reading& checkup,
-                        const std::optional<Counters>& counters, const DeviceInfo& device) {
+                        const std::optional<Counters>& counters, const DeviceInfo& device,
+                        double buffer_bytes) {
   if (checkup.launches.empty() || checkup.seconds <= 0) {
     return {};
   }
   const std::optional<Counts> counts = counters ? counters->counts : checkup.counts;
-  Bottleneck bottleneck{.limit = limit_of(checkup, counts, device)};
+  const std::optional<Demand> demand =
+      !checkup.demand && counters ? demand_of(*counters, buffer_bytes) : checkup.demand;
+  Bottleneck bottleneck{.limit = limit_of(checkup, demand, counts, device)};
   std::vector<std::string>& facts = bottleneck.facts;
   facts.push_back(fmt::format(
       "Time, {}: {} on {}{}.", device.measured ? "measured" : "estimated", duration_text(checkup.seconds),
@@ -224,6 +250,8 @@ Bottleneck diagnosis_of(const std::string& workload, const Reading& checkup,
   tell_launches(checkup, device, facts);
   if (checkup.demand && !checkup.demand->overstated) {
     tell_roofline(*checkup.demand, checkup.seconds, device, facts);
+  } else {
+    tell_rates(counters, buffer_bytes, checkup.seconds, device, facts);
   }
   if (counts) {
     tell_counts(*counts, counters ? "measured by Nsight Compute" : "counted by the emulator", facts);
@@ -231,8 +259,7 @@ Bottleneck diagnosis_of(const std::string& workload, const Reading& checkup,
   if (counters) {
     facts.push_back(fmt::format(
         "Use of the peaks, measured by Nsight Compute: multiprocessors {}, L1 {}, L2 {}, occupancy {}; {} of "
-        "device "
-        "memory traffic.",
+        "device memory traffic.",
         percent_text(counters->sm_busy), percent_text(counters->l1_busy), percent_text(counters->l2_busy),
         percent_text(counters->occupancy), bytes_text(counters->memory_bytes)));
   }

@@ -24,8 +24,10 @@ inline constexpr const char* latency = "latency";
 }  // namespace limit_name
 
 // The limit and the facts, without the floor. The Reading's Demand is the original's, even for a variant.
-// `counters` take the place of its counts.
+// `counters` take the place of its counts. With no Demand, they or else the size of the workload's buffers
+// say how near the peaks it is.
 Bottleneck diagnosis_of(const std::string& workload, const Reading& checkup,
-                        const std::optional<Counters>& counters, const DeviceInfo& device);
+                        const std::optional<Counters>& counters, const DeviceInfo& device,
+                        double buffer_bytes = 0);
 
 }  // namespace kernhone

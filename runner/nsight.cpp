@@ -30,6 +30,12 @@ struct Row {
   double l1_busy = 0;
   double l2_busy = 0;
   double sm_busy = 0;
+  double single_additions = 0;
+  double single_multiplications = 0;
+  double single_fused = 0;
+  double double_additions = 0;
+  double double_multiplications = 0;
+  double double_fused = 0;
 };
 
 // Metrics with one field are added up.
@@ -54,6 +60,12 @@ constexpr std::pair<std::string_view, double Row::*> metrics[] = {
     {"l1tex__throughput.avg.pct_of_peak_sustained_elapsed", &Row::l1_busy},
     {"lts__throughput.avg.pct_of_peak_sustained_elapsed", &Row::l2_busy},
     {"sm__throughput.avg.pct_of_peak_sustained_elapsed", &Row::sm_busy},
+    {"smsp__sass_thread_inst_executed_op_fadd_pred_on.sum", &Row::single_additions},
+    {"smsp__sass_thread_inst_executed_op_fmul_pred_on.sum", &Row::single_multiplications},
+    {"smsp__sass_thread_inst_executed_op_ffma_pred_on.sum", &Row::single_fused},
+    {"smsp__sass_thread_inst_executed_op_dadd_pred_on.sum", &Row::double_additions},
+    {"smsp__sass_thread_inst_executed_op_dmul_pred_on.sum", &Row::double_multiplications},
+    {"smsp__sass_thread_inst_executed_op_dfma_pred_on.sum", &Row::double_fused},
 };
 
 std::vector<std::string> cells_of(std::string_view line) {
@@ -100,6 +112,10 @@ void add(Counters& counters, const Row& row, double share_of_time) {
   counts.bank_conflicts += row.bank_conflicts;
   counts.atomics += row.atomic_requests * row.thread_instructions / row.instructions;
   counters.memory_bytes += row.memory_bytes;
+  counters.singles.additions += row.single_additions + row.single_fused;
+  counters.singles.multiplications += row.single_multiplications + row.single_fused;
+  counters.doubles.additions += row.double_additions + row.double_fused;
+  counters.doubles.multiplications += row.double_multiplications + row.double_fused;
   counters.occupancy += share_of_time * row.occupancy / 100;
   counters.l1_busy += share_of_time * row.l1_busy / 100;
   counters.l2_busy += share_of_time * row.l2_busy / 100;
@@ -118,6 +134,13 @@ std::vector<std::string> wrapper_of(const fs::path& program, const fs::path& log
 }
 
 }  // namespace
+
+Demand demand_of(const Counters& counters, double buffer_bytes) {
+  return {.read = std::min(counters.memory_bytes, buffer_bytes),
+          .footprint = buffer_bytes,
+          .singles = counters.singles,
+          .doubles = counters.doubles};
+}
 
 std::optional<Counters> read_nsight_report(std::string_view report) {
   std::vector<std::string> header;

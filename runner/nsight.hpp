@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kernel/device_info.hpp"
+#include "devices/device.hpp"
 #include "support/files.hpp"
 
 namespace kernhone {
@@ -15,12 +15,18 @@ namespace kernhone {
 struct Counters {
   Counts counts;
   double memory_bytes = 0;
+  Operations singles;
+  Operations doubles;
   // Shares of the peak, weighted by each launch's time.
   double occupancy = 0;
   double l1_busy = 0;
   double l2_busy = 0;
   double sm_busy = 0;
 };
+
+// What an original with these counters has to do, where no emulator can count it. Traffic beyond the size of
+// its buffers is a repeat, and what came from L2 is not seen, so it errs low.
+Demand demand_of(const Counters& counters, double buffer_bytes);
 
 // From the CSV form of its raw page. Nothing if that has no launch with its instructions counted.
 std::optional<Counters> read_nsight_report(std::string_view report);

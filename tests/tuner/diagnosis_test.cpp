@@ -126,6 +126,24 @@ TEST(Nsight, AddsUpTheLaunches) {
             HasSubstr("2 k warp instructions, with 75% of the lanes"), HasSubstr("multiprocessors 70%")));
 }
 
+TEST(Nsight, GivesTheRatesWhereNoEmulatorCounts) {
+  const Counters counters =
+      read_nsight_report(
+          R"csv("ID","smsp__inst_executed.sum","dram__bytes.sum","smsp__sass_thread_inst_executed_op_ffma_pred_on.sum",)csv"
+          R"csv("smsp__sass_thread_inst_executed_op_fadd_pred_on.sum"
+"0","1,000","500,000,000","1,000,000,000","500,000,000"
+)csv")
+          .value_or(Counters());
+  const Bottleneck told = diagnosis_of("", {{{{{4096}, {256}}}}, 50e-6}, counters, h100(), 128 * mebibyte);
+  EXPECT_EQ(told.limit, limit_name::arithmetic);
+  EXPECT_THAT(join(told.facts, "\n"),
+              AllOf(HasSubstr("2.5 G single-precision operations, 50000 GFLOP/s"),
+                    HasSubstr("its buffers hold 128.0 MiB"), HasSubstr("2684 GB/s of an attainable")));
+  // Only what its buffers hold has to be moved.
+  EXPECT_EQ(demand_of(counters, 128 * mebibyte).read, 128 * mebibyte);
+  EXPECT_EQ(demand_of(counters, 1e9).read, 5e8);
+}
+
 TEST(Nsight, IsNotAskedAgainOnceItRefuses) {
   EXPECT_EQ(watch_thrice("==ERROR== ERR_NVGPUCTRPERM - The user does not have permission\n").first, 1);
   EXPECT_EQ(watch_thrice("").first, 2);
