@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "llm/reply.hpp"
 #include "repair/diagnose.hpp"
 
@@ -49,7 +47,8 @@ Attempt Candidate::attempt_of(const Reply& reply) const {
       .round = round_,
       .proposal = {Origin::model, strategy.empty() ? "use a model's variant" : strategy, code.value_or("")},
       .idea = labelled_text(reply.text, "idea"),
-      .drawn_from = search_.lessons().cited_in(labelled_text(reply.text, "lessons")),
+      .drawn_from =
+          search_.lessons().cited_in(labelled_text(reply.text, "lessons"), run_.exchanges.prompt_of(id_)),
       .rival = search_.best_speedup(round_ - 1)};
   // A repair's own words are often about the mending, unless it was told to change course.
   if (!failed_.empty() && !failed_.back().proposal.text.empty() && repeats_among(failed_) == 0) {
@@ -78,15 +77,10 @@ void Candidate::hear(const Reply& reply) {
     return;
   }
   was_answered_ = true;
-  if (search_.find(reply.id) == nullptr) {
-    Attempt attempt = attempt_of(reply);
-    const auto twin = std::ranges::find(search_.attempts(), attempt.proposal.text,
-                                        [](const Attempt& known) { return known.proposal.text; });
-    if (twin != search_.attempts().end() && !attempt.proposal.text.empty()) {
-      run_.progress(fmt::format("{}: the same code as {}", reply.id, twin->id));
-      return;
-    }
-    search_.try_first(std::move(attempt));
+  const bool is_new = search_.find(reply.id) == nullptr;
+  if (const Attempt* twin = is_new ? search_.try_first(attempt_of(reply)) : nullptr) {
+    run_.progress(fmt::format("{}: the same code as {}", reply.id, twin->id));
+    return;
   }
   stage_ = Stage::tried;
 }

@@ -5,6 +5,7 @@
 
 #include "rewrites/rewrites.hpp"
 #include "support/hash.hpp"
+#include "support/text.hpp"
 
 namespace kernhone {
 namespace {
@@ -39,18 +40,25 @@ std::vector<Recalled> Lessons::recall(const std::deque<Attempt>& tried) const {
   return patterns_.recall(situation(), {.with_all_code = run_.settings.share_code, .wanted = is_news});
 }
 
-std::vector<Proposal> Lessons::proposals(const std::deque<Attempt>& tried) const {
-  std::vector<Proposal> proposals;
+std::vector<Attempt> Lessons::inherited(const std::deque<Attempt>& tried) const {
+  std::vector<Attempt> attempts;
   for (const Recalled& lesson : recall(tried)) {
-    if (const auto adapted = adapt(lesson.pattern, kernel_); adapted && proposals.size() < patterns_tried) {
-      proposals.push_back(*adapted);
+    if (const auto adapted = adapt(lesson.pattern, kernel_); adapted && attempts.size() < patterns_tried) {
+      attempts.push_back({.proposal = {Origin::pattern, adapted->strategy, adapted->variant},
+                          .idea = adapted->idea,
+                          .drawn_from = adapted->drawn_from});
     }
   }
-  return proposals;
+  return attempts;
 }
 
-std::vector<Config> Lessons::seeds(const std::string& strategy) const {
-  const auto has_won = [&](const Pattern& pattern) { return pattern.won() && pattern.strategy == strategy; };
+std::vector<Config> Lessons::seeds(const Attempt& attempt) const {
+  const auto has_won = [&](const Pattern& pattern) {
+    // A twin may have the strategy in other names.
+    const bool is_inherited = attempt.proposal.origin == Origin::pattern &&
+                              std::ranges::count(attempt.drawn_from, strategy_key(pattern)) > 0;
+    return pattern.won() && (pattern.strategy == attempt.proposal.strategy || is_inherited);
+  };
   std::vector<Config> configs;
   for (const Recalled& lesson :
        patterns_.recall(situation(), {.with_all_code = run_.settings.share_code, .wanted = has_won})) {
@@ -61,12 +69,13 @@ std::vector<Config> Lessons::seeds(const std::string& strategy) const {
   return configs;
 }
 
-std::vector<std::string> Lessons::cited_in(std::string_view text) const {
+std::vector<std::string> Lessons::cited_in(std::string_view text, std::string_view prompt) const {
   std::vector<std::string> keys;
   for (std::size_t at = text.find('L'); at != text.npos; at = text.find('L', at + 1)) {
     std::int64_t id = 0;
     std::from_chars(text.data() + at + 1, text.data() + text.size(), id);
-    if (const std::optional<Pattern> pattern = id > 0 ? patterns_.find(id) : std::nullopt) {
+    const bool was_listed = contains(prompt, "- L" + std::to_string(id) + " (");
+    if (const std::optional<Pattern> pattern = was_listed ? patterns_.find(id) : std::nullopt) {
       keys.push_back(strategy_key(*pattern));
     }
   }
