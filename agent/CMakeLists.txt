@@ -3,5 +3,5 @@ kernhone_library(agent
           prompts.cpp prospects.cpp rounds.cpp run.cpp search.cpp sources.cpp subset.cpp synthesise.cpp templates.cpp
   USES llm mep patch patterns record repair rewrites runner tuner)
 target_include_directories(kernhone_agent SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
-kernhone_embed(kernhone_agent prompt_files prompts/directions.md prompts/kernel.md prompts/mend.md
+kernhone_embed(kernhone_agent prompt_files prompts/directions.md prompts/functor.md prompts/kernel.md prompts/mend.md
                prompts/propose.md prompts/repair.md prompts/repeated.md prompts/system.md prompts/workload.md)

@@ -81,7 +81,7 @@ std::vector<KernelState> discover_by_running(Run& run) {
   const Profile& profile = run.workspace.base_profile().profile;
   run.progress(fmt::format("{} ran for {}", count_text(profile.entries.size(), "kernel"),
                            duration_text(profile.seconds())));
-  const std::vector<Kernel> kernels = without_overlaps(hot_kernels(run, profile));
+  const std::vector<Kernel> kernels = distinct_kernels(run, hot_kernels(run, profile));
   std::vector<KernelState> states;
   std::vector<Target> targets;
   std::map<const Kernel*, double> shares;

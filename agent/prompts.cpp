@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "agent/history.hpp"
+#include "kernel/call_operator.hpp"
 #include "patch/edits.hpp"
 #include "repair/diagnose.hpp"
 #include "runner/sizes.hpp"
@@ -17,15 +18,26 @@ constexpr std::size_t sites_shown = 4;
 constexpr std::size_t workloads_shown = 6;
 constexpr const char* left_out = "Left out, for lack of room.";
 
+const std::string& title_of(const Kernel& kernel) { return kernel.functor.empty() ? kernel.name : kernel.id; }
+
 std::string sites_text(const fs::path& root, const Kernel& kernel, std::size_t lines_before) {
   std::vector<std::string> parts;
-  for (const LaunchSite& site :
-       std::span(kernel.launches).first(std::min(kernel.launches.size(), sites_shown))) {
-    if (fs::is_regular_file(root / site.range.file)) {
-      const std::string before = read_file(root / site.range.file).substr(0, site.range.bytes.end);
-      parts.push_back(fmt::format("{}:{}\n\n{}", site.range.file, site.range.line,
+  const auto show = [&](const SourceRange& place, std::size_t end) {
+    if (fs::is_regular_file(root / place.file)) {
+      const std::string before = read_file(root / place.file).substr(0, end);
+      parts.push_back(fmt::format("{}:{}\n\n{}", place.file, place.line,
                                   fenced(last_lines(clean_text(before), lines_before), "cuda")));
     }
+  };
+  // A generic launch says little of one lambda's sizes and arguments.
+  for (const Function& function : kernel.functions) {
+    if (function.call && function.call->is_lambda && function.original) {
+      show(*function.original, function.original->bytes.begin + 1);
+    }
+  }
+  for (const LaunchSite& site :
+       std::span(kernel.launches).first(std::min(kernel.launches.size(), sites_shown))) {
+    show(site.range, site.range.bytes.end);
   }
   if (const std::vector<std::string> places = unchecked_sites(kernel); !places.empty()) {
     parts.push_back(fmt::format(
@@ -100,6 +112,37 @@ std::string notes_text(const Briefing& briefing) {
   return bullets(notes);
 }
 
+std::string functor_text(const Templates& templates, const Kernel& kernel) {
+  const auto function =
+      std::ranges::find_if(kernel.functions, [](const Function& each) { return each.call.has_value(); });
+  if (function == kernel.functions.end()) {
+    return "";
+  }
+  const std::string_view definition = function->extracted.in(kernel.source);
+  const OperatorText parts = call_operator_in(definition).value_or(OperatorText());
+  std::vector<std::string> limits;
+  if (function->call->is_lambda) {
+    limits.emplace_back(
+        "The body goes back into a lambda. Name the captured variables directly, never through `this` or the "
+        "struct's name, and pass them to helpers one by one.");
+  }
+  if (function->on_host) {
+    limits.emplace_back(
+        "It is compiled for the host too. Mark new helpers `__host__ __device__`, and put intrinsics such as "
+        "`__ldg` under `#ifdef __CUDA_ARCH__`, with plain code in the `#else`.");
+  }
+  if (function->call->in_macro) {
+    limits.emplace_back(
+        fmt::format("The body is the argument of a macro, so use no directive in it{}.",
+                    function->call->commas_split ? ", and no comma outside parentheses" : ""));
+  }
+  return "\n\n" + std::string(trim(templates.render(
+                      "functor", {{"functor", kernel.functor},
+                                  {"name", kernel.name},
+                                  {"parameters", std::string(parts.parameters.in(definition))},
+                                  {"limits", limits.empty() ? "" : bullets(limits)}})));
+}
+
 std::string time_text(const Briefing& briefing, double speedup) {
   return duration_text(briefing.state.seconds / speedup) + (briefing.device.measured ? "" : " (an estimate)");
 }
@@ -109,8 +152,8 @@ Request request_of(const std::string& id, const Briefing& briefing, const std::s
                    Templates::Fields fields) {
   const Kernel& kernel = briefing.mep.kernel;
   const std::string& about = fields["kernel"] = briefing.templates.render(
-      "kernel", {{"name", kernel.name},
-                 {"source", fenced(kernel.source, "cuda")},
+      "kernel", {{"name", title_of(kernel)},
+                 {"source", fenced(kernel.source, "cuda") + functor_text(briefing.templates, kernel)},
                  {"sites", briefing.terse ? left_out : sites_text(briefing.root, kernel, 8)},
                  {"workloads", workloads_text(briefing.mep, briefing.terse ? 1 : workloads_shown)},
                  {"device", device_text(briefing.device)},
@@ -158,7 +201,7 @@ Request repair_request(const std::string& id, const Briefing& briefing, const At
 Request workload_request(const std::string& id, const Templates& templates, const fs::path& root,
                          const Kernel& kernel, const std::string& stanza, const std::string& complaint) {
   return {id, "",
-          templates.render("workload", {{"name", kernel.name},
+          templates.render("workload", {{"name", title_of(kernel)},
                                         {"source", fenced(kernel.source, "cuda")},
                                         {"sites", sites_text(root, kernel, 40)},
                                         {"stanza", fenced(stanza, "toml")},

@@ -7,6 +7,7 @@
 #include "agent/prospects.hpp"
 #include "mep/folder.hpp"
 #include "patch/edits.hpp"
+#include "patch/operator_body.hpp"
 #include "repair/fixes.hpp"
 #include "rewrites/rewrites.hpp"
 #include "support/hash.hpp"
@@ -48,15 +49,21 @@ Runner& Search::runner() {
 }
 
 bool Search::open() {
+  const auto skip = [&](const std::string& reason) {
+    state_.status = Status::skipped;
+    state_.reason = reason;
+    run_.progress(fmt::format("{}: skipped: {}", state_.id, reason));
+    return false;
+  };
+  if (const auto obstacle = functor_obstacle(mep_.kernel)) {
+    return skip(*obstacle);
+  }
   if (!state_.bottleneck) {
     const Baseline& baseline = runner().baseline();
     state_.seconds = baseline.seconds;
     state_.notes = baseline.notes;
     if (!baseline.obstacle.empty()) {
-      state_.status = Status::skipped;
-      state_.reason = baseline.obstacle;
-      run_.progress(fmt::format("{}: skipped: {}", state_.id, state_.reason));
-      return false;
+      return skip(baseline.obstacle);
     }
     run_.progress(fmt::format("{}: {} a launch{}{}", state_.id, duration_text(baseline.seconds),
                               run_.has_gpu() ? "" : " (estimated)",

@@ -7,6 +7,7 @@
 #include "agent/includes.hpp"
 #include "extractor/commands.hpp"
 #include "extractor/extract.hpp"
+#include "patch/edits.hpp"
 #include "patch/series.hpp"
 #include "support/error.hpp"
 #include "support/hash.hpp"
@@ -132,6 +133,11 @@ std::vector<Kernel> read_kernels(
       const std::string own = moved(folder, tree.string(), run.root.string());
       folder = fs::exists(own) ? own : folder;
     }
+    for (LaunchSite& site : kernel.launches) {
+      if (site.launches_others) {
+        keep_on_original(site, "it launches an instance that was left out, such as one for a lambda");
+      }
+    }
   }
   if (extraction.kernels.empty() && wants_all) {
     throw InputError(fmt::format(
@@ -160,6 +166,14 @@ std::vector<Kernel> list_kernels(Run& run) {
   return read_kernels(run, true, [](const fs::path& tree, const std::vector<CompileCommand>& commands) {
     return list_kernels(tree, commands);
   });
+}
+
+std::vector<Kernel> distinct_kernels(const Run& run, std::vector<Kernel> kernels) {
+  std::vector<std::string> with_settings;
+  for (const auto& [id, accuracy] : run.project_file.kernels) {
+    with_settings.push_back(id);
+  }
+  return without_overlaps(std::move(kernels), with_settings);
 }
 
 void note_sources(Run& run, const std::vector<const Kernel*>& kernels) {

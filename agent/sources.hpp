@@ -14,6 +14,10 @@ std::vector<Kernel> find_kernels(Run& run, const std::vector<std::string>& names
 // All of them, as far as list_kernels() tells.
 std::vector<Kernel> list_kernels(Run& run);
 
+// Each instance in one Kernel only. A generic kernel that has settings of its own does not give way to its
+// functors, to which they would not apply.
+std::vector<Kernel> distinct_kernels(const Run& run, std::vector<Kernel> kernels);
+
 // RunState::commands, for the project at `root`.
 std::vector<CompileCommand> commands_at(const RunState& state, const fs::path& root);
 

@@ -63,7 +63,8 @@ void write_subset(const Run& run, const std::vector<std::string>& ids) {
     }
     const Improvement& won =
         *std::ranges::find(run.state.kernels, patch.kernel, &KernelState::id)->improvement;
-    winners.push_back({read_mep(run.mep_folder(patch.kernel)).kernel, won.proposal, won.trial});
+    winners.push_back(
+        {read_mep(run.mep_folder(patch.kernel)).kernel, won.proposal, won.trial, run.state.device});
   }
   Series subset = make_series(run.root, winners, repository_prefix(run.root));
   if (!subset.refused.empty()) {

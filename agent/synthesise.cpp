@@ -102,7 +102,7 @@ void write_draft(const Run& run, Kernel kernel, const Synthesis& synthesis, cons
 
 std::vector<KernelState> discover_from_source(Run& run) {
   const std::vector<Kernel> kernels =
-      without_overlaps(select_kernels(find_kernels(run), run.settings.kernels));
+      distinct_kernels(run, select_kernels(find_kernels(run), run.settings.kernels));
   run.progress(run.settings.application.empty()
                    ? "synthesising inputs from the source, as no application was named"
                    : "synthesising inputs from the source, as there is no GPU to run the application on");

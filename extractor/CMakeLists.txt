@@ -2,8 +2,9 @@ include(clang.cmake)
 
 # These include Clang's AST. Optimising them costs minutes of the build and saves little of a parse.
 add_library(kernhone_extractor_ast OBJECT
-  body.cpp directives.cpp growth.cpp headers.cpp instance.cpp launch_syntax.cpp launches.cpp lower.cpp
-  lower_library.cpp needs.cpp outline.cpp parse.cpp reach.cpp slice.cpp summary.cpp usage.cpp use_finder.cpp)
+  body.cpp closure.cpp directives.cpp functor.cpp growth.cpp headers.cpp instance.cpp launch_syntax.cpp launches.cpp
+  lift.cpp lower.cpp lower_library.cpp needs.cpp outline.cpp parse.cpp reach.cpp slice.cpp summary.cpp usage.cpp
+  use_finder.cpp)
 kernhone_options(kernhone_extractor_ast)
 target_link_libraries(kernhone_extractor_ast PRIVATE kernhone_kernel clang_libraries)
 target_precompile_headers(kernhone_extractor_ast PRIVATE clang.hpp)

@@ -73,8 +73,16 @@ FactsBySite find_launch_facts(const std::vector<const LoweredCode*>& units) {
 }
 
 std::vector<LaunchFacts> facts_at(const FactsBySite& facts, const Kernel& kernel, const LaunchSite& site) {
-  const auto found = facts.find(site_key(kernel.name, site.range));
-  std::vector<LaunchFacts> named = found != facts.end() ? found->second : std::vector<LaunchFacts>();
+  std::vector<std::string> keys = {site_key(kernel.name, site.range)};
+  for (const Instance& instance : kernel.instances) {
+    keys.push_back(functor_site_key(keys.front(), instance.signature));
+  }
+  std::vector<LaunchFacts> named;
+  for (const std::string& key : keys) {
+    if (const auto found = facts.find(key); found != facts.end()) {
+      named.insert(named.end(), found->second.begin(), found->second.end());
+    }
+  }
   const auto is_global = [&](const std::string& path) {
     return std::ranges::any_of(kernel.instances, [&](const Instance& instance) {
       return std::ranges::count(instance.globals, path.substr(0, path.find_first_of(".[")), &Global::name) >

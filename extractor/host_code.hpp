@@ -90,4 +90,9 @@ inline std::string site_key(const std::string& kernel_name, const SourceRange& s
   return kernel_name + ":" + site.file + ":" + std::to_string(site.bytes.begin);
 }
 
+// One site launches all the functors of a generic kernel, whose arguments have nothing in common.
+inline std::string functor_site_key(const std::string& site, const std::string& signature) {
+  return site + "\n" + signature;
+}
+
 }  // namespace kernhone

@@ -8,9 +8,19 @@ namespace {
 
 using llvm::dyn_cast;
 
+std::string with_functor(const std::string& text, const Closure& closure) {
+  if (closure.record == nullptr) {
+    return text;
+  }
+  const clang::ASTContext& context = closure.record->getASTContext();
+  const clang::QualType type = context.getCanonicalTagType(closure.record);
+  return replace_all(text, type.getAsString(global_policy(context)), closure.spelling);
+}
+
 class TypeTable {
  public:
-  TypeTable(const clang::ASTContext& context, Types& types) : context_(context), types_(types) {}
+  TypeTable(const clang::ASTContext& context, const Closure& closure, Types& types)
+      : context_(context), closure_(closure), types_(types) {}
 
   TypeId add(clang::QualType written) {
     clang::Qualifiers dropped;
@@ -32,10 +42,57 @@ class TypeTable {
            !type->isUndeducedType() && (tag == nullptr || !tag->isInvalidDecl());
   }
 
+  std::size_t alignment_of(clang::QualType type) const {
+    if (!has_layout(type) || !is_laid_out_here(type)) {
+      return has_layout(type) ? context_.getTypeAlign(type) / 8 : 1;
+    }
+    std::size_t most = 1;
+    for (const Closure::Member& member : members_of(*type->getAsCXXRecordDecl())) {
+      most = std::max(most, alignment_of(member.type));
+    }
+    return most;
+  }
+
  private:
+  bool is_laid_out_here(clang::QualType type) const {
+    return closure_.record != nullptr && type->isRecordType() && holds_closure(type, closure_);
+  }
+
+  std::vector<Closure::Member> members_of(const clang::CXXRecordDecl& record) const {
+    if (&record == closure_.record) {
+      return closure_.members;
+    }
+    std::vector<Closure::Member> members;
+    for (const clang::FieldDecl* field : record.fields()) {
+      members.push_back({field, field->getType()});
+    }
+    return members;
+  }
+
+  // What is never read is left out like padding, so that it is neither followed nor varied.
+  void lay_out(clang::QualType type, Type& result) {
+    result.kind = TypeKind::record;
+    for (const Closure::Member& member : members_of(*type->getAsCXXRecordDecl())) {
+      const std::size_t offset = llvm::alignTo(result.size, alignment_of(member.type));
+      const TypeId id = add(member.type);
+      result.size = offset + types_[static_cast<std::size_t>(id)].size;
+      if (member.is_object) {
+        add_fields(*member.type->getAsCXXRecordDecl(), offset, result.fields);
+      } else if (member.is_read) {
+        result.fields.push_back({member.variable->getNameAsString(), offset, id});
+      }
+    }
+    result.size = llvm::alignTo(std::max<std::size_t>(result.size, 1), alignment_of(type));
+    std::ranges::stable_sort(result.fields, {}, &Field::offset);
+  }
+
   Type describe(clang::QualType type) {
-    Type result{.spelling = type.getAsString(global_policy(context_))};
+    Type result{.spelling = with_functor(type.getAsString(global_policy(context_)), closure_)};
     if (!has_layout(type)) {
+      return result;
+    }
+    if (is_laid_out_here(type)) {
+      lay_out(type, result);
       return result;
     }
     const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
@@ -93,6 +150,7 @@ class TypeTable {
   }
 
   const clang::ASTContext& context_;
+  const Closure& closure_;
   Types& types_;
   std::map<const void*, TypeId> ids_;
 };
@@ -132,8 +190,13 @@ bool is_writable_global(const clang::VarDecl& variable) {
 
 class LocalTypeFinder : public clang::ConstDynamicRecursiveASTVisitor {
  public:
+  const clang::CXXRecordDecl* lifted = nullptr;
+
   bool VisitTagType(const clang::TagType* type) override {
     const clang::TagDecl* tag = type->getDecl();
+    if (tag == lifted) {
+      return true;
+    }
     const auto* instance = dyn_cast<clang::ClassTemplateSpecializationDecl>(tag);
     return tag->getParentFunctionOrMethod() == nullptr && tag->hasNameForLinkage() &&
            (instance == nullptr || TraverseTemplateArguments(instance->getTemplateArgs().asArray()));
@@ -173,10 +236,14 @@ std::vector<const clang::FunctionDecl*> instances_of(const clang::FunctionDecl& 
   return instances;
 }
 
-bool can_be_named(const clang::FunctionDecl& instance) {
+bool can_be_named(const clang::FunctionDecl& instance, const clang::CXXRecordDecl* lifted) {
+  LocalTypeFinder finder;
+  finder.lifted = lifted;
   const clang::TemplateArgumentList* arguments = instance.getTemplateSpecializationArgs();
-  return arguments == nullptr || LocalTypeFinder().TraverseTemplateArguments(arguments->asArray());
+  return arguments == nullptr || finder.TraverseTemplateArguments(arguments->asArray());
 }
+
+bool can_be_named(clang::QualType type) { return LocalTypeFinder().TraverseType(type.getCanonicalType()); }
 
 std::string signature_of(const clang::FunctionDecl& instance) {
   const std::unique_ptr<clang::MangleContext> mangler(instance.getASTContext().createMangleContext());
@@ -189,17 +256,21 @@ std::string signature_of(const clang::FunctionDecl& instance) {
   return plain_signature(symbol);
 }
 
-Instance describe_instance(const clang::FunctionDecl& function, const Reach& reach) {
+Instance describe_instance(const clang::FunctionDecl& function, const Reach& reach, const Closure& closure) {
   const clang::ASTContext& context = function.getASTContext();
-  Instance instance{.signature = signature_of(function), .expression = global_name(function)};
+  Instance instance{.signature = signature_of(function),
+                    .expression = with_functor(global_name(function), closure)};
   if (function.isTemplateInstantiation()) {
     add_template_arguments(function, instance);
   }
-  TypeTable table(context, instance.types);
+  for (TemplateArgument& argument : instance.template_arguments) {
+    argument.text = with_functor(argument.text, closure);
+  }
+  TypeTable table(context, closure, instance.types);
   std::size_t offset = 0;
   for (const clang::ParmVarDecl* parameter : function.parameters()) {
     const clang::QualType type = parameter->getType();
-    offset = llvm::alignTo(offset, TypeTable::has_layout(type) ? context.getTypeAlign(type) / 8 : 1);
+    offset = llvm::alignTo(offset, table.alignment_of(type));
     instance.slots.push_back({offset, table.add(type)});
     offset += instance.types[static_cast<std::size_t>(instance.slots.back().type)].size;
   }

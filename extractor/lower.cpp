@@ -1,5 +1,6 @@
 #include "extractor/lower.hpp"
 
+#include "extractor/functor.hpp"
 #include "extractor/instance.hpp"
 #include "extractor/launch_syntax.hpp"
 #include "extractor/lower_library.hpp"
@@ -214,13 +215,34 @@ class Lowerer {
       return lower_list(*list);
     }
     if (const auto* lambda = dyn_cast<clang::LambdaExpr>(&expression)) {
-      // Its body names the variables that it captures, so the closure need hold nothing.
-      if (!lambda->isGenericLambda()) {
-        add_function(*lambda->getCallOperator());
-      }
-      return {};
+      return lower_lambda(*lambda);
     }
     return lower_wrapper(expression);
+  }
+
+  // On the host, its body names the variables themselves. The closure's copies are for a kernel.
+  HostNode lower_lambda(const clang::LambdaExpr& lambda) {
+    if (!lambda.isGenericLambda()) {
+      add_function(*lambda.getCallOperator());
+    }
+    HostNode closure{Kind::record};
+    for (const clang::LambdaCapture& capture : lambda.captures()) {
+      const auto* variable =
+          capture.capturesVariable() ? dyn_cast<clang::VarDecl>(capture.getCapturedVar()) : nullptr;
+      if (capture.getCaptureKind() == clang::LCK_StarThis) {
+        closure.children.push_back(node(Kind::part, "", load(self())));
+      } else if (variable != nullptr && capture.getCaptureKind() == clang::LCK_ByCopy) {
+        closure.children.push_back(
+            field(variable->isInitCapture() ? lower(variable->getInit()) : load(lower_variable(variable)),
+                  name_of(*variable)));
+      }
+    }
+    return closure;
+  }
+
+  std::string site_of(const clang::FunctionDecl& kernel, const clang::CallExpr& call) const {
+    const std::string site = site_key(kernel.getNameAsString(), unit_.place_of(span_of_launch(unit_, call)));
+    return functor_types(kernel).empty() ? site : functor_site_key(site, signature_of(kernel));
   }
 
   HostNode lower_variable(const clang::VarDecl* variable) {
@@ -380,8 +402,7 @@ class Lowerer {
     Nodes parts = arguments_of(*call.getConfig());
     parts.resize(3);
     std::ranges::move(arguments_of(call), std::back_inserter(parts));
-    return {Kind::launch, site_key(kernel->getNameAsString(), unit_.place_of(span_of_launch(unit_, call))),
-            std::move(parts)};
+    return {Kind::launch, site_of(*kernel, call), std::move(parts)};
   }
 
   HostNode lower_launch(const clang::CallExpr& call, const ListedLaunch& launch) {
@@ -390,9 +411,7 @@ class Lowerer {
     for (const clang::Expr* address : launch.addresses) {
       parts.push_back(load(lower(address)));
     }
-    return {Kind::launch,
-            site_key(launch.kernel->getNameAsString(), unit_.place_of(span_of_launch(unit_, call))),
-            std::move(parts)};
+    return {Kind::launch, site_of(*launch.kernel, call), std::move(parts)};
   }
 
   HostNode lower_call(const clang::CallExpr& call) {

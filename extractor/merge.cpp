@@ -21,13 +21,18 @@ int instance_index(const Kernel& kernel, const std::string& signature) {
 
 // An instance can join only a source that holds all that its own did.
 void merge_kernel(FoundKernel& kept, FoundKernel other, std::vector<std::string>& warnings) {
-  if (kept.kernel.instances.empty() ||
-      (!other.kernel.instances.empty() && !has_lines_of(kept.kernel.source, other.kernel.source) &&
+  if (kept.kernel.instances.empty() || !other.kernel.obstacle.empty() ||
+      (kept.kernel.obstacle.empty() && !other.kernel.instances.empty() &&
+       !has_lines_of(kept.kernel.source, other.kernel.source) &&
        has_lines_of(other.kernel.source, kept.kernel.source))) {
     std::swap(kept, other);
   }
   Kernel& kernel = kept.kernel;
-  if (!other.kernel.instances.empty() && !has_lines_of(kernel.source, other.kernel.source)) {
+  const bool differs = !other.kernel.instances.empty() && !has_lines_of(kernel.source, other.kernel.source);
+  if (differs && !kernel.functor.empty() && kernel.obstacle.empty()) {
+    kernel.obstacle =
+        "another file compiles it with other types or macros, which a patch would change unchecked";
+  } else if (differs && kernel.functor.empty()) {
     warnings.push_back(fmt::format(
         "{}:{}: {} is compiled with other types or macros in another file; only its first form is used",
         kernel.file, kernel.line, kernel.name));
@@ -72,6 +77,10 @@ void add_launches(FoundKernel& found, const std::vector<Summary>& summaries, con
     seen.signatures.erase("");
     seen.site.instance =
         seen.signatures.size() == 1 ? instance_index(found.kernel, *seen.signatures.begin()) : -1;
+    seen.site.launches_others = !found.kernel.template_header.empty() &&
+                                std::ranges::any_of(seen.signatures, [&](const auto& signature) {
+                                  return instance_index(found.kernel, signature) < 0;
+                                });
     seen.site.facts = facts_at(facts, found.kernel, seen.site);
     found.kernel.launches.push_back(std::move(seen.site));
   }
@@ -155,6 +164,12 @@ Extraction merge(const std::vector<Summary>& summaries) {
       reached_by[function].insert(users.begin(), users.end());
     }
   }
+  // Its lambdas stand for a generic kernel that is given nothing else.
+  std::erase_if(kernels, [&](const FoundKernel& found) {
+    const std::string prefix = found.keys.front() + functor_key_mark;
+    const auto next = by_key.lower_bound(prefix);
+    return found.kernel.instances.empty() && next != by_key.end() && next->first.starts_with(prefix);
+  });
   std::ranges::stable_sort(
       kernels, {}, [](const FoundKernel& found) { return std::tie(found.kernel.file, found.kernel.line); });
   assign_ids(kernels);
@@ -167,6 +182,9 @@ Extraction merge(const std::vector<Summary>& summaries) {
       found.kernel.functions[i].shared = std::ranges::any_of(users, [&](const std::string& user) {
         return user != found.keys.front() && !user.starts_with(found.keys.front() + functor_key_mark);
       });
+      if (std::optional<CallOperator>& call = found.kernel.functions[i].call) {
+        call->called_on_host = users.contains(host_code_key);
+      }
     }
     extraction.kernels.push_back(std::move(found.kernel));
   }

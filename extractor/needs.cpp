@@ -1,5 +1,7 @@
 #include "extractor/needs.hpp"
 
+#include <clang/AST/DeclFriend.h>
+
 #include "support/text.hpp"
 
 namespace kernhone {
@@ -16,8 +18,27 @@ void add_once(std::vector<Value>& values, const Value& value) {
 
 class NeedsFinder : public ReferenceVisitor {
  public:
-  NeedsFinder(const Outline& outline, const clang::FunctionDecl& kernel)
-      : outline_(outline), unit_(outline.unit()), kernel_(kernel) {}
+  NeedsFinder(const Outline& outline, const clang::FunctionDecl& kernel, const Lifted* lambda)
+      : outline_(outline), unit_(outline.unit()), kernel_(kernel), needs_{.lambda = lambda} {}
+
+  void examine(const Lifted& lambda) {
+    const clang::FunctionDecl& call = *lambda.closure.record->getLambdaCallOperator();
+    for (const clang::FunctionDecl* form : {&call, &as_written(call)}) {
+      TraverseStmt(form->getBody());
+      for (const clang::ParmVarDecl* parameter : form->parameters()) {
+        TraverseDecl(parameter);
+      }
+    }
+    for (const clang::QualType type : lambda.types) {
+      TraverseType(type);
+    }
+    for (const clang::Decl* declaration : lambda.usings) {
+      TraverseDecl(declaration);
+    }
+    std::vector<Edit> inclusions;
+    examine_text(lambda.body, inclusions);
+    examine_text(lambda.parameters.value_or(lambda.body), inclusions);
+  }
 
   Needs finish() {
     do {
@@ -43,7 +64,9 @@ class NeedsFinder : public ReferenceVisitor {
       }
       return;
     }
-    if (llvm::isa<clang::NamespaceDecl>(declaration)) {
+    // What a lambda takes from the function around it is in its functor, so that function is not needed.
+    if (llvm::isa<clang::NamespaceDecl>(declaration) ||
+        (needs_.lambda != nullptr && declaration.getParentFunctionOrMethod() != nullptr)) {
       return;
     }
     note_scopes(declaration);
@@ -55,6 +78,9 @@ class NeedsFinder : public ReferenceVisitor {
   }
 
   bool TraverseDecl(const clang::Decl* declaration) override {
+    if (declaration != nullptr && needs_.lambda != nullptr && drop_member(*declaration)) {
+      return true;
+    }
     const auto* function = llvm::dyn_cast_or_null<clang::FunctionDecl>(declaration);
     if (function == nullptr || !drop_body(*function)) {
       return ReferenceVisitor::TraverseDecl(declaration);
@@ -129,6 +155,33 @@ class NeedsFinder : public ReferenceVisitor {
     }
   }
 
+  // Lambdas capture the project's containers, whose host side names the standard library, which NVRTC lacks.
+  bool drop_member(const clang::Decl& member) {
+    const auto* guest = dyn_cast<clang::FriendDecl>(&member);
+    const clang::Decl* declared = guest != nullptr ? guest->getFriendDecl() : &member;
+    const clang::FunctionDecl* function = declared != nullptr ? declared->getAsFunction() : nullptr;
+    const auto* method = llvm::dyn_cast_or_null<clang::CXXMethodDecl>(function);
+    // The others have a say in the class's layout, or in how it is copied.
+    const bool is_plain =
+        method == nullptr || (method->getKind() == clang::Decl::CXXMethod && !method->isVirtual() &&
+                              method->getOverloadedOperator() != clang::OO_Equal);
+    if (item_ == nullptr || function == nullptr || !member.getLexicalDeclContext()->isRecord() ||
+        !is_host_only(*function) || !is_plain || member.getEndLoc().isMacroID()) {
+      return false;
+    }
+    FileSpan span = unit_.span_of(member.getSourceRange());
+    const FileText& text = outline_.text(span.file);
+    const auto before = text.tokens_in({item_->parsed.bytes.begin, span.bytes.begin});
+    // An attribute or a macro in front of it would pass to the next member.
+    if (span.file != item_->parsed.file || text.balanced(span.bytes) != span.bytes || before.empty() ||
+        !contains(";{}:", before.back().text)) {
+      return false;
+    }
+    span.bytes = {before.back().range.end, text.past_semicolon(span.bytes.end, true)};
+    needs_.items[item_].push_back({span.bytes, ""});
+    return true;
+  }
+
   bool drop_body(const clang::FunctionDecl& function) {
     const auto* body = llvm::dyn_cast_or_null<clang::CompoundStmt>(
         function.doesThisDeclarationHaveABody() ? function.getBody() : nullptr);
@@ -160,7 +213,10 @@ class NeedsFinder : public ReferenceVisitor {
     item_ = nullptr;
     const FileSpan whole = outline_.whole(item);
     keep(outline_.items_over(whole));
-    std::vector<Edit>& edits = needs_.items[&item];
+    examine_text(whole, needs_.items[&item]);
+  }
+
+  void examine_text(const FileSpan& whole, std::vector<Edit>& edits) {
     const auto is_kept = [&](const FileSpan& span) {
       return whole.holds(span) && std::ranges::none_of(edits, [&](const Edit& edit) {
                return FileSpan{whole.file, edit.range}.holds(span);
@@ -267,9 +323,12 @@ class NeedsFinder : public ReferenceVisitor {
   }
 
   void keep_using_directives() {
+    const std::vector<const Item*> around =
+        needs_.lambda != nullptr ? outline_.items_over(needs_.lambda->body) : std::vector<const Item*>();
     for (const Item& item : outline_.items()) {
       const auto* directive = dyn_cast<clang::UsingDirectiveDecl>(item.declaration);
-      if (directive != nullptr && &item < needs_.items.rbegin()->first &&
+      if (directive != nullptr &&
+          (&item < needs_.items.rbegin()->first || (!around.empty() && &item < around.front())) &&
           scopes_.contains(directive->getNominatedNamespace()->getPrimaryContext()) &&
           scopes_.contains(directive->getDeclContext()->getPrimaryContext())) {
         keep({&item});
@@ -318,8 +377,11 @@ class NeedsFinder : public ReferenceVisitor {
 
 Needs needs_of(const Outline& outline, const clang::FunctionDecl& kernel,
                const std::vector<const clang::FunctionDecl*>& instances,
-               const std::vector<const clang::NamedDecl*>& reached) {
-  NeedsFinder finder(outline, kernel);
+               const std::vector<const clang::NamedDecl*>& reached, const std::vector<Lifted>& lambdas) {
+  NeedsFinder finder(outline, kernel, lambdas.empty() ? nullptr : &lambdas.front());
+  for (const Lifted& lambda : lambdas) {
+    finder.examine(lambda);
+  }
   finder.refer(kernel, true);
   for (const clang::FunctionDecl* instance : instances) {
     if (const auto* arguments = instance->getTemplateSpecializationArgs()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "extractor/lift.hpp"
 #include "extractor/outline.hpp"
 #include "extractor/reach.hpp"
 
@@ -17,14 +18,17 @@ struct Needs {
   std::vector<std::string> headers;
   std::vector<std::string> include_folders;
   bool packs = false;
+  // Null unless the kernel is given a lambda.
+  const Lifted* lambda = nullptr;
   // The unqualified names of the device functions that it calls and that this translation unit only declares.
   std::set<std::string> undefined;
 };
 
-// `reached` holds what the instances reach, which the kernel's text alone does not tell.
+// `reached` holds what the instances reach, which the kernel's text alone does not tell. `lambdas` are the
+// instantiations of the one lambda that they are given, if any; the result points to the first.
 Needs needs_of(const Outline& outline, const clang::FunctionDecl& kernel,
                const std::vector<const clang::FunctionDecl*>& instances,
-               const std::vector<const clang::NamedDecl*>& reached);
+               const std::vector<const clang::NamedDecl*>& reached, const std::vector<Lifted>& lambdas = {});
 
 // The #include that gives a system header's declaration or macro, or "" if CUDA compilers give it unasked.
 std::string header_of(const Unit& unit, const clang::NamedDecl& declaration, bool qualified);

@@ -23,7 +23,8 @@ constexpr int double_digits = 53;
 class Allowance {
  public:
   Allowance(const Kernel& kernel, const RuleOptions& options)
-      : lower_precision_(options.allow_lower_precision),
+      : is_functor_(!kernel.functor.empty()),
+        lower_precision_(options.allow_lower_precision),
         fast_maths_(std::ranges::count(kernel.flags.options, "--use_fast_math") > 0) {}
 
   void add(const std::vector<Use>& uses) {
@@ -50,11 +51,15 @@ class Allowance {
     if (use.kind == Use::Kind::forbidden || use.kind == Use::Kind::borrowed) {
       return use.kind == Use::Kind::borrowed && seen_.contains(use.what);
     }
+    if (use.kind == Use::Kind::restriction) {
+      return !is_functor_ || seen_.contains(use.what);
+    }
     // With fast maths the compiler puts those same instructions into the original.
     return lower_precision_ || seen_.contains(use.what) || use.digits >= digits_ ||
            (fast_maths_ && contains(use.what, "the approximate") && !contains(use.what, "f64"));
   }
 
+  bool is_functor_;
   bool lower_precision_;
   bool fast_maths_;
   int digits_ = double_digits;

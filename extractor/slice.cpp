@@ -1,5 +1,6 @@
 #include "extractor/slice.hpp"
 
+#include "extractor/functor.hpp"
 #include "kernel/expression.hpp"
 #include "support/text.hpp"
 
@@ -82,6 +83,12 @@ class SourceWriter {
       Piece& piece = pieces_.emplace_back(piece_of(outline_.whole(*item)));
       piece.edits = edits;
       piece.scopes = &item->scopes;
+    }
+    if (const Lifted* lambda = needs.lambda) {
+      pieces_.push_back({.at = unit_.sources.getComposedLoc(lambda->body.file,
+                                                            static_cast<unsigned>(lambda->body.bytes.begin)),
+                         .scopes = &lambda->scopes,
+                         .made = lambda->text});
     }
     for (const Macro& macro : needs.macros) {
       if (std::ranges::count(needs.settings, macro.info, &Macro::info) == 0) {
@@ -257,9 +264,62 @@ void add_macro_constants(const Unit& unit, const Needs& needs, const std::string
   }
 }
 
+// Of the macro use in whose argument the span is written, or null.
+const clang::MacroInfo* macro_around(const Unit& unit, const clang::FunctionDecl& call,
+                                     const FileSpan& span) {
+  const clang::SourceLocation brace = as_written(call).getBody()->getBeginLoc();
+  const auto uses = unit.trace.macro_uses.find(span.file);
+  if (brace.isFileID() || uses == unit.trace.macro_uses.end()) {
+    return nullptr;
+  }
+  const auto use = std::ranges::find(uses->second, unit.sources.getExpansionLoc(brace), &Trace::MacroUse::at);
+  return use != uses->second.end() ? use->macro.info : nullptr;
+}
+
+Function describe_operator(const Outline& outline, const clang::CXXMethodDecl& call, const Lifted* lambda,
+                           const SourceWriter& writer) {
+  const Unit& unit = outline.unit();
+  const std::vector<const Item*> items = outline.items_at(as_written(call).getLocation());
+  const FileSpan around = items.empty() ? FileSpan() : outline.whole(*items.front());
+  Function function{.name = "operator()",
+                    .on_host = call.hasAttr<clang::CUDAHostAttr>(),
+                    .call = CallOperator{.is_lambda = lambda != nullptr}};
+  CallOperator& facts = *function.call;
+  if (lambda != nullptr) {
+    facts.preamble = writer.source().find(lambda->text);
+    function.extracted = {facts.preamble + lambda->call.begin, facts.preamble + lambda->call.end};
+    for (const Closure::Member& member : lambda->closure.members) {
+      if (member.variable != nullptr && member.is_read &&
+          call.getParent()->getLambdaCaptureDefault() != clang::LCD_None) {
+        facts.capturable.push_back(member.variable->getNameAsString());
+      }
+    }
+  } else {
+    facts.preamble = writer.range_of(around).begin;
+    const clang::FunctionDecl& written = as_written(call);
+    function.extracted = writer.range_of(unit.span_of({written.getOuterLocStart(), written.getEndLoc()}));
+  }
+  const std::optional<FileSpan> body = body_span(unit, call);
+  if (!body || !around.holds(*body) || unit.place_of(*body).file.starts_with("../")) {
+    return function;
+  }
+  function.original = unit.place_of(*body);
+  facts.surroundings = unit.place_of(around);
+  if (const auto parameters = lambda != nullptr ? lambda->parameters : parameters_span(unit, call);
+      parameters && around.holds(*parameters)) {
+    facts.parameters = unit.place_of(*parameters);
+  }
+  if (const clang::MacroInfo* macro = macro_around(unit, call, *body)) {
+    facts.in_macro = true;
+    facts.commas_split = !macro->isVariadic();
+  }
+  return function;
+}
+
 }  // namespace
 
-Slice slice_of(const Outline& outline, const clang::FunctionDecl& kernel, const Needs& needs) {
+Slice slice_of(const Outline& outline, const clang::FunctionDecl& kernel, const Needs& needs,
+               const clang::CXXMethodDecl* call, const std::string& functor) {
   const Unit& unit = outline.unit();
   const SourceWriter writer(outline, needs);
   Slice slice{.source = writer.source()};
@@ -281,6 +341,11 @@ Slice slice_of(const Outline& outline, const clang::FunctionDecl& kernel, const 
     slice.function_keys.push_back(unit.key_of(function));
   };
   add_function(kernel);
+  if (call != nullptr) {
+    slice.functions.emplace_back(describe_operator(outline, *call, needs.lambda, writer)).call->functor =
+        functor;
+    slice.function_keys.push_back(function_key(unit, *call));
+  }
   for (const auto& [item, edits] : needs.items) {
     const clang::Decl& declared = declared_by(*item);
     const auto* function = dyn_cast<clang::FunctionDecl>(&declared);

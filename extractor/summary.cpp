@@ -1,6 +1,7 @@
 #include "extractor/summary.hpp"
 
 #include "extractor/body.hpp"
+#include "extractor/functor.hpp"
 #include "extractor/instance.hpp"
 #include "extractor/launches.hpp"
 #include "extractor/lower.hpp"
@@ -63,25 +64,129 @@ Kernel describe_declaration(const Unit& unit, const clang::FunctionDecl& definit
   return kernel;
 }
 
-void add_kernel(const Outline& outline, const clang::FunctionDecl& definition, Summary& summary) {
+// The instances that make one Kernel: those that are given one lambda or functor, or else all that can be
+// named.
+struct Family {
+  std::vector<const clang::FunctionDecl*> instances;
+  std::vector<Reach> reaches;
+  // For each instance, or empty.
+  std::vector<const clang::CXXMethodDecl*> calls;
+};
+
+// The kernel's own key comes first.
+std::map<std::string, Family> families_of(const Unit& unit, const clang::FunctionDecl& definition,
+                                          Summary& summary) {
+  const std::string own = unit.key_of(definition);
+  std::map<std::string, Family> families = {{own, {}}};
+  for (const clang::FunctionDecl* instance : instances_of(definition)) {
+    const Reach reach = reach_of(unit, *instance);
+    const clang::CXXMethodDecl* call = functor_of(unit, *instance, reach);
+    const std::string key = call != nullptr ? own + functor_key_mark + function_key(unit, *call) : own;
+    for (const clang::NamedDecl* declaration : reach.declarations) {
+      if (const auto* function = dyn_cast<clang::FunctionDecl>(declaration)) {
+        summary.reached_by[function_key(unit, *function)].insert(key);
+      }
+    }
+    if (call != nullptr) {
+      families[key].instances.push_back(instance);
+      families[key].reaches.push_back(reach);
+      families[key].calls.push_back(call);
+    }
+    if (can_be_named(*instance)) {
+      families[own].instances.push_back(instance);
+      families[own].reaches.push_back(reach);
+    } else if (call == nullptr) {
+      const SourceRange place = unit.place_of(unit.span_of(definition.getLocation()));
+      summary.warnings.push_back(
+          fmt::format("{}:{}: {} is instantiated with a local type; those instances are left out", place.file,
+                      place.line, definition.getNameAsString()));
+    }
+  }
+  return families;
+}
+
+void name_functor(const Unit& unit, const clang::CXXMethodDecl& call, FoundKernel& found) {
+  const clang::NamedDecl* named = call.getParent();
+  std::string suffix;
+  if (call.getParent()->isLambda()) {
+    named = function_around(*call.getParent());
+    suffix = fmt::format(".lambda{}", lambda_number(unit, call));
+  }
+  // A constructor or an operator goes by its class.
+  while (name_of(*named).empty() && llvm::isa<clang::NamedDecl>(named->getDeclContext())) {
+    named = llvm::cast<clang::NamedDecl>(named->getDeclContext());
+  }
+  found.scoped_label = found.label =
+      std::string(name_of(*named).empty() ? "operator" : name_of(*named)) + suffix;
+  for (const auto* scope = named->getDeclContext(); scope != nullptr; scope = scope->getParent()) {
+    if (const auto* outer = dyn_cast<clang::NamedDecl>(scope); outer != nullptr && !name_of(*outer).empty()) {
+      found.scoped_label.insert(0, outer->getNameAsString() + ".");
+    }
+  }
+  const clang::FunctionDecl& written = as_written(call);
+  const SourceRange place = unit.place_of(unit.span_of(unit.sources.getFileLoc(written.getLocation())));
+  found.kernel.functor = replace_all(found.label, ".", "_");
+  found.kernel.file = place.file;
+  found.kernel.line = place.line;
+}
+
+// Why the lambda's instances cannot be written with one functor in its place, or "".
+std::string obstacle_of(const Family& family, const std::vector<Lifted>& lambdas) {
+  for (std::size_t i = 0; i < lambdas.size(); ++i) {
+    const Closure& closure = lambdas[i].closure;
+    const auto is_plain = [&](const clang::ParmVarDecl* parameter) {
+      return has_plain_layout(parameter->getType(), closure);
+    };
+    if (!lambdas[i].obstacle.empty()) {
+      return lambdas[i].obstacle;
+    }
+    if (!can_be_named(*family.instances[i], closure.record)) {
+      return "its kernel is given another lambda, or a local type, as well";
+    }
+    if (!std::ranges::all_of(family.instances[i]->parameters(), is_plain)) {
+      return "it reaches its kernel inside an array, or a class with a base, bit-fields or a set alignment";
+    }
+    if (lambdas[i].text != lambdas[0].text) {
+      return "its instantiations differ in more than types and integers";
+    }
+  }
+  return "";
+}
+
+FoundKernel describe_family(const Outline& outline, const clang::FunctionDecl& definition,
+                            const std::string& key, const Family& family) {
   const Unit& unit = outline.unit();
-  Kernel kernel = describe_declaration(unit, definition);
-  const auto warn = [&](std::string_view what) {
-    summary.warnings.push_back(fmt::format("{}:{}: {} {}", kernel.file, kernel.line, kernel.name, what));
-  };
-  std::vector<const clang::FunctionDecl*> instances = instances_of(definition);
-  if (std::erase_if(instances, [](const auto* instance) { return !can_be_named(*instance); }) > 0) {
-    warn("is instantiated with a lambda or a local type; those instances are left out");
+  FoundKernel found{.kernel = describe_declaration(unit, definition), .keys = {key}};
+  Kernel& kernel = found.kernel;
+  const clang::CXXMethodDecl* call = family.calls.empty() ? nullptr : family.calls.front();
+  std::vector<Lifted> lambdas;
+  if (call != nullptr) {
+    name_functor(unit, *call, found);
+  }
+  for (std::size_t i = 0; call != nullptr && call->getParent()->isLambda() && i < family.calls.size(); ++i) {
+    lambdas.push_back(lift(outline, *family.calls[i], kernel.functor));
+  }
+  if (const std::string obstacle = obstacle_of(family, lambdas); !obstacle.empty()) {
+    kernel.obstacle = "this lambda cannot be extracted: " + obstacle;
+    kernel.functions = {{.name = kernel.name}};
+    for (const clang::FunctionDecl* instance : family.instances) {
+      kernel.instances.push_back({.signature = signature_of(*instance)});
+    }
+    return found;
   }
   std::vector<const clang::NamedDecl*> reached;
-  for (const clang::FunctionDecl* instance : instances) {
-    const Reach reach = reach_of(unit, *instance);
+  for (std::size_t i = 0; i < family.instances.size(); ++i) {
+    const Reach& reach = family.reaches[i];
     reached.insert(reached.end(), reach.declarations.begin(), reach.declarations.end());
     add_features(kernel.features, reach.features);
-    kernel.instances.push_back(describe_instance(*instance, reach));
+    kernel.instances.push_back(
+        describe_instance(*family.instances[i], reach, lambdas.empty() ? Closure() : lambdas[i].closure));
+    if (!lambdas.empty()) {
+      kernel.instances.back().constants.merge(lambdas[i].constants);
+    }
   }
-  const Needs needs = needs_of(outline, definition, instances, reached);
-  Slice slice = slice_of(outline, definition, needs);
+  const Needs needs = needs_of(outline, definition, family.instances, reached, lambdas);
+  Slice slice = slice_of(outline, definition, needs, call, kernel.functor);
   kernel.source = std::move(slice.source);
   kernel.functions = std::move(slice.functions);
   kernel.flags.include_folders = needs.include_folders;
@@ -91,21 +196,18 @@ void add_kernel(const Outline& outline, const clang::FunctionDecl& definition, S
       instance.constants.erase(parameter.name);
     }
   }
-  if (!instances.empty() && instances.front()->hasBody()) {
-    kernel.body = describe_body(definition, *instances.front(), unit.context);
+  if (call == nullptr && !family.instances.empty() && family.instances.front()->hasBody()) {
+    kernel.body = describe_body(definition, *family.instances.front(), unit.context);
   }
-  summary.kernels.push_back(
-      {.kernel = std::move(kernel), .keys = std::move(slice.function_keys), .undefined = needs.undefined});
+  found.keys.insert(found.keys.end(), slice.function_keys.begin() + 1, slice.function_keys.end());
+  found.undefined = needs.undefined;
+  return found;
 }
 
-void note_reach(const Unit& unit, const clang::FunctionDecl& definition, Summary& summary) {
-  const std::string key = unit.key_of(definition);
-  for (const clang::FunctionDecl* instance : instances_of(definition)) {
-    for (const clang::NamedDecl* declaration : reach_of(unit, *instance).declarations) {
-      if (const auto* function = dyn_cast<clang::FunctionDecl>(declaration)) {
-        summary.reached_by[unit.key_of(as_written(*function))].insert(key);
-      }
-    }
+// Its Kernel may be in another translation unit.
+void note_host_calls(const Outline& outline, Summary& summary) {
+  for (const std::string& key : operators_called_on_host(outline)) {
+    summary.reached_by[key].insert(host_code_key);
   }
 }
 
@@ -165,11 +267,13 @@ Summary summarise(const fs::path& root, const CompileCommand& command, const std
       }
     }
     for (const clang::FunctionDecl* kernel : kernels) {
-      note_reach(unit, *kernel, summary);
-      if (is_wanted(kernel->getNameAsString())) {
-        add_kernel(outline, *kernel, summary);
+      for (const auto& [key, family] : families_of(unit, *kernel, summary)) {
+        if (is_wanted(kernel->getNameAsString())) {
+          summary.kernels.push_back(describe_family(outline, *kernel, key, family));
+        }
       }
     }
+    note_host_calls(outline, summary);
     if (host_code == HostCodeWanted::yes) {
       summary.host_code = lower_host_code(outline);
     }

@@ -24,8 +24,12 @@ struct FoundKernel {
   std::set<std::string> undefined;
 };
 
-// The key of a named functor's Kernel is that of its generic kernel, this mark, and more.
+// The key of a lambda's or a functor's Kernel is that of its generic kernel, this mark, and that of its
+// `operator()`.
 inline constexpr char functor_key_mark = '\n';
+
+// In Summary::reached_by, for an `operator()` that host code calls.
+inline constexpr const char* host_code_key = "host code";
 
 struct FoundLaunch {
   std::string name;

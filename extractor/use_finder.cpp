@@ -89,6 +89,15 @@ class UseFinder : public clang::ConstDynamicRecursiveASTVisitor {
     return add(use_of_literal(unit_.preprocessor.getSpelling(unit_.sources.getSpellingLoc(at), buffer)), at);
   }
 
+  bool VisitDeclaratorDecl(const clang::DeclaratorDecl* declaration) override {
+    return !declaration->getType().isRestrictQualified() ||
+           add(Use{Use::Kind::restriction,
+                   fmt::format("`{}` is `__restrict__`, but a functor's pointers may alias",
+                               name_of(*declaration)),
+                   "remove it, and keep what is read more than once in a variable"},
+               declaration->getLocation());
+  }
+
   bool VisitVarDecl(const clang::VarDecl* variable) override {
     add(use_of(variable->getType()), variable->getLocation());
     if (variable->isLocalVarDecl() && variable->getInit() != nullptr) {
@@ -248,9 +257,14 @@ class DeclarationFinder : public UseFinder {
     for (const clang::Decl* declaration : context.decls()) {
       if (variant_line(unit_, declaration->getLocation()) > 0) {
         TraverseDecl(declaration);
-      } else if (llvm::isa<clang::NamespaceDecl, clang::LinkageSpecDecl>(declaration) &&
-                 unit_.in_project(declaration->getLocation())) {
-        search(*llvm::cast<clang::DeclContext>(declaration));
+        continue;
+      }
+      // An `operator()` is replaced where it stands, inside its class.
+      const auto* generic = dyn_cast<clang::ClassTemplateDecl>(declaration);
+      const clang::Decl* scope = generic != nullptr ? generic->getTemplatedDecl() : declaration;
+      if (llvm::isa<clang::NamespaceDecl, clang::LinkageSpecDecl, clang::CXXRecordDecl>(scope) &&
+          unit_.in_project(scope->getLocation())) {
+        search(*llvm::cast<clang::DeclContext>(scope));
       }
     }
   }
@@ -275,8 +289,11 @@ class DeclarationFinder : public UseFinder {
     if (function->isImplicit() || function->isDefaulted() || function->isDeleted()) {
       return true;
     }
+    // The compiler checks the host's side of a `__host__ __device__` functor too, so its helpers need one.
     const bool replaces_shared =
-        !function->isCXXClassMember() && std::ranges::count(subject_.on_host, name) > 0;
+        (!function->isCXXClassMember() && std::ranges::count(subject_.on_host, name) > 0) ||
+        (function->hasAttr<clang::CUDADeviceAttr>() &&
+         std::ranges::count(subject_.on_host, "operator()") > 0);
     const bool is_local = function->isCXXClassMember() && function->getParentFunctionOrMethod() != nullptr;
     if (!is_local && !replaces_shared &&
         (is_host_only(*function) || function->hasAttr<clang::CUDAHostAttr>())) {

@@ -13,6 +13,8 @@ struct Use {
     forbidden,
     // The rest are allowed where the original has a use with the same `what`.
     borrowed,
+    // This one also in a kernel that is no functor, where the runner tests the promise.
+    restriction,
     // These two also where the user permits lower precision, or the original has a type with no more digits.
     approximate,
     narrow_type,

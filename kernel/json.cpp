@@ -22,7 +22,7 @@ KERNHONE_JSON_DEFINE(Function, name, extracted, original, on_host, shared, call)
 KERNHONE_JSON_DEFINE(LaunchSyntax, callee, configuration, arguments, written_out)
 KERNHONE_JSON_DEFINE(LaunchFacts::Argument, integer, real, bytes, buffer)
 KERNHONE_JSON_DEFINE(LaunchFacts, grid, block, shared, arguments, repeats)
-KERNHONE_JSON_DEFINE(LaunchSite, range, syntax, obstacle, instance, declaration, facts)
+KERNHONE_JSON_DEFINE(LaunchSite, range, syntax, obstacle, instance, declaration, facts, launches_others)
 KERNHONE_JSON_DEFINE(Features, thread_axes, block_axes, atomics, barriers, shared_memory, warp_operations,
                      assembly, reinterprets)
 KERNHONE_JSON_DEFINE(Kernel, id, name, scope, file, line, internal, template_header, parameters, flags,

@@ -161,6 +161,8 @@ struct LaunchSite {
   // One for each set of constants that reaches the site. A loop's counter yields its first, middle and last
   // value.
   std::vector<LaunchFacts> facts;
+  // Whether it launches an instance that Kernel::instances lacks, such as one for a lambda.
+  bool launches_others = false;
 };
 
 // What the kernel, with all that it calls, makes use of.
@@ -213,7 +215,8 @@ std::string qualified_name(const Kernel& kernel);
 std::string_view definition_of(const Kernel& kernel);
 
 // A named functor is both a Kernel and an instance of its generic kernel. This keeps the functors where they
-// are all of those instances, and otherwise the generic kernel.
-std::vector<Kernel> without_overlaps(std::vector<Kernel> kernels);
+// are all of those instances, and otherwise the generic kernel. One whose id is `preferred` always stays.
+std::vector<Kernel> without_overlaps(std::vector<Kernel> kernels,
+                                     const std::vector<std::string>& preferred = {});
 
 }  // namespace kernhone

@@ -255,8 +255,11 @@ class Synthesiser {
     }
   }
 
-  // That takes a launch plan, and so another site that can be rewritten.
+  // That takes a launch plan, which a functor cannot have, and so another site that can be rewritten.
   bool can_leave_the_unchecked() const {
+    if (!kernel_.functor.empty()) {
+      return false;
+    }
     for (std::size_t i = 0; i < kernel_.launches.size() && !has_unseen_launch_; ++i) {
       if (kernel_.launches[i].syntax && !result_.unchecked_sites.contains(i)) {
         return true;

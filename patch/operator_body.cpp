@@ -52,7 +52,30 @@ std::string with_early_captures(const CallOperator& call, std::string body) {
                                     indentation_at(body, tokens[1].range.begin), trim(uses)));
 }
 
+// Why no other body can take its place, or "".
+std::string_view why_fixed(const Function& function) {
+  return !function.original              ? "a macro makes it, or it is outside the project"
+         : function.call->called_on_host ? "host code calls it too"
+         : function.shared               ? "another kernel, or another file, runs it too"
+                                         : "";
+}
+
 }  // namespace
+
+std::optional<std::string> functor_obstacle(const Kernel& kernel) {
+  if (kernel.functor.empty()) {
+    return std::nullopt;
+  }
+  std::string_view why;
+  for (std::size_t i = 1; i < kernel.functions.size(); ++i) {
+    const Function& function = kernel.functions[i];
+    why = function.call ? why_fixed(function) : why;
+    if (function.call ? why.empty() : function.original && !function.on_host && !function.shared) {
+      return std::nullopt;
+    }
+  }
+  return fmt::format("its body cannot be changed: {}", why);
+}
 
 std::optional<std::string> operator_obstacle(const Kernel& kernel, const Function& function,
                                              std::string_view definition) {
@@ -60,12 +83,8 @@ std::optional<std::string> operator_obstacle(const Kernel& kernel, const Functio
   const Parts before = parts_of(function.extracted.in(kernel.source));
   const Parts after = parts_of(definition);
   std::string why;
-  if (!function.original) {
-    why = "a macro makes it, or it is outside the project";
-  } else if (call.called_on_host) {
-    why = "host code calls it too";
-  } else if (function.shared) {
-    why = "another kernel, or another file, runs it too";
+  if (!why_fixed(function).empty()) {
+    why = why_fixed(function);
   } else if (!call.parameters && !same_tokens(before.parameters, after.parameters)) {
     why = fmt::format("its parameters are generic, or a macro makes them\n  keep them as `({})`",
                       before.parameters);

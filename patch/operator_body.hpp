@@ -8,6 +8,9 @@
 
 namespace kernhone {
 
+// For a lambda or a functor: why no variant could become a patch.
+std::optional<std::string> functor_obstacle(const Kernel& kernel);
+
 // For a Function that is an `operator()`: why the parameters and body of `definition` cannot be written in
 // place of its own.
 std::optional<std::string> operator_obstacle(const Kernel& kernel, const Function& function,
