@@ -10,6 +10,7 @@
 #include "extractor/extract.hpp"
 #include "kernel/symbol.hpp"
 #include "mep/folder.hpp"
+#include "patch/edits.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -123,7 +124,9 @@ std::vector<KernelState> discover_by_running(Run& run) {
     state.reason = captured.failure;
     state.has_mep = captured.failure.empty();
     if (state.has_mep) {
-      write_mep(run.mep_folder(kernel.id), {kernel, captured.workloads, folder.string()});
+      Mep mep{kernel, captured.workloads, folder.string()};
+      drop_unchecked_instances(mep.kernel, mep.workloads);
+      write_mep(run.mep_folder(kernel.id), mep);
       written.push_back(&kernel);
     }
   }

@@ -58,6 +58,9 @@ bool Search::open() {
   if (const auto obstacle = functor_obstacle(mep_.kernel)) {
     return skip(*obstacle);
   }
+  if (const auto obstacle = unchecked_obstacle(mep_.kernel)) {
+    return skip(*obstacle);
+  }
   if (!state_.bottleneck) {
     const Baseline& baseline = runner().baseline();
     state_.seconds = baseline.seconds;

@@ -5,6 +5,8 @@
 #include <string_view>
 
 #include "kernel/program.hpp"
+#include "patch/branches.hpp"
+#include "patch/demands.hpp"
 #include "patch/edits.hpp"
 #include "patch/source_text.hpp"
 
@@ -13,14 +15,11 @@ namespace kernhone {
 // A Change in the making, and what both kinds of variant need to make it.
 class Editor {
  public:
-  Editor(fs::path root, const Kernel& kernel, const Variant& variant, const Config& config)
-      : kernel(kernel),
-        variant(variant),
-        config(config),
-        placement(place(kernel, variant, config)),
-        root_(std::move(root)) {}
+  Editor(fs::path root, const Habits& habits, const Winner& winner, const Variant& variant);
 
   const SourceFile& file(const std::string& name);
+  // The innermost first. Their ranges are in the file's clean_text.
+  std::vector<Branch> branches_around(const SourceRange& range);
   // With LF line ends. Throws InputError unless the range is there and has `name` in it.
   std::string text_at(const SourceRange& range, const std::string& name);
   // The same for a function that can be edited. If a macro makes it, its name need not be there.
@@ -38,13 +37,20 @@ class Editor {
   };
   MacroFence macro_fence(const std::string& file);
 
+  const Habits& habits;
   const Kernel& kernel;
   const Variant& variant;
   const Config& config;
+  // Indented as the original is.
   const Placement placement;
+  Demands demands;
   Change change;
+  // Apart from the other edits, as they have an #if of their own.
+  std::map<std::string, std::vector<Edit>> includes;
 
  private:
+  void pin_superseded_helpers();
+
   fs::path root_;
   std::map<std::string, SourceFile> files_;
 };

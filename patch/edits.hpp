@@ -8,6 +8,9 @@
 
 #include "kernel/kernel.hpp"
 #include "kernel/variant.hpp"
+#include "kernel/workload.hpp"
+#include "patch/habits.hpp"
+#include "patch/message.hpp"
 #include "support/files.hpp"
 
 namespace kernhone {
@@ -18,12 +21,19 @@ struct Change {
   std::map<std::string, std::vector<Edit>> edits;
   // The launches that still run the original, each as "FILE:LINE: why".
   std::vector<std::string> sites_left;
+  // Sentences for the patch's message.
+  std::vector<std::string> notes;
 };
 
 // Marks a launch that no variant was checked for, so that no patch changes what it runs.
 void keep_on_original(LaunchSite& site, std::string_view why);
+// Takes out the instances that have no workload, and marks their launches so. A launch of several instances
+// can stay open to a plan, whose launcher then tests the template arguments.
+void drop_unchecked_instances(Kernel& kernel, std::vector<Workload>& workloads);
 // Those so marked, each as "FILE:LINE".
 std::vector<std::string> unchecked_sites(const Kernel& kernel);
+// Why those leave room for no patch at all.
+std::optional<std::string> unchecked_obstacle(const Kernel& kernel);
 
 // Why no patch can be made of this variant in any configuration, or nothing if one can. Reads no file.
 std::optional<std::string> patch_obstacle(const Kernel& kernel, const Variant& variant);
@@ -31,7 +41,7 @@ std::optional<std::string> patch_obstacle(const Kernel& kernel, const Variant& v
 // Reads the original files under `root`. Throws InputError with the patch_obstacle if there is one, and if a
 // file is no longer what the kernel was extracted from. `added_before` is the code that earlier patches add,
 // whose names are taken.
-Change make_change(const fs::path& root, const Kernel& kernel, const Variant& variant, const Config& config,
+Change make_change(const fs::path& root, const Habits& habits, const Winner& winner,
                    std::string_view added_before = "");
 
 }  // namespace kernhone

@@ -47,7 +47,7 @@ class HostCode {
   // What must hold, in this order, for it neither to divide by zero nor to shift out of range.
   std::vector<Expression> preconditions(const Expression& expression) const;
 
-  // The name of a helper: int64, is_valid, can_launch, Scratch, device_attribute.
+  // The name of a helper: int64, is_valid, can_launch, Scratch, or another of host_helpers.cpp.
   std::string helper(const std::string& name);
   // Of the helpers that have been used, each followed by an empty line.
   std::string definitions();

@@ -25,6 +25,10 @@ bool disjoint(One* one, int64 one_count, Other* other, int64 other_count) {
   return int64(one) + one_count * int64(sizeof(One)) <= int64(other) ||
          int64(other) + other_count * int64(sizeof(Other)) <= int64(one);
 })"},
+    {"IsSame", R"(template <class One, class Other>
+struct IsSame { static constexpr bool value = false; };
+template <class One>
+struct IsSame<One, One> { static constexpr bool value = true; };)"},
     {"is_valid", R"(inline bool is_valid(dim3 grid, dim3 block) {
   const double threads = 1.0 * block.x * block.y * block.z;
   return grid.x >= 1 && grid.x <= 2147483647 && grid.y >= 1 && grid.y <= 65535 && grid.z >= 1 &&
@@ -51,6 +55,26 @@ bool can_launch(Function* kernel, int64 threads, int64 bytes) {
          threads <= limits.maxThreadsPerBlock &&
          (bytes <= limits.maxDynamicSharedSizeBytes ||
           succeeded(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, int(bytes))));
+})"},
+    {"is_compiled",
+     R"(// What counts is the architecture that the kernel was compiled for, which may be older than the GPU's.
+template <class Function>
+bool is_compiled(Function* kernel, int least_arch, int arch_limit = 2147483647) {
+  cudaFuncAttributes built;
+  return succeeded(cudaFuncGetAttributes(&built, kernel)) && built.ptxVersion >= least_arch &&
+         built.ptxVersion < arch_limit;
+})"},
+    {"copy_carveout", R"(template <class Original, class Function>
+bool copy_carveout(Original* original, Function* kernel) {
+  cudaFuncAttributes set;
+  return succeeded(cudaFuncGetAttributes(&set, original)) &&
+         succeeded(cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
+                                        set.preferredShmemCarveout));
+})"},
+    {"runs_now", R"(// A graph keeps the original launch, since its nodes may be looked up and updated.
+inline bool runs_now(cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  return succeeded(cudaStreamIsCapturing(stream, &status)) && status == cudaStreamCaptureStatusNone;
 })"},
     {"Scratch", R"(// Device memory in stream order. `data` is null if there is none to be had.
 template <class Element>

@@ -27,7 +27,8 @@ std::string for_host(std::string_view parameters) {
 }
 
 std::string signature(const Kernel& kernel, std::string_view header, const std::string& name,
-                      const std::set<std::string>& taken, std::string_view parameters) {
+                      const std::set<std::string>& taken, std::string_view parameters,
+                      std::string_view stream_type) {
   const std::string start = fmt::format("{}{}void {}(", kernel.internal ? "static " : "",
                                         may_repeat(kernel) && !is_generic(kernel) ? "inline " : "", name);
   const bool none = trim(parameters).empty() || trim(parameters) == "void";
@@ -35,10 +36,10 @@ std::string signature(const Kernel& kernel, std::string_view header, const std::
   for (std::string& line : lines) {
     line = "\n" + std::string(start.size(), ' ').append(trim(line));
   }
-  return fmt::format("{}{}dim3 {}, dim3 {}, size_t {}, cudaStream_t {}{})",
+  return fmt::format("{}{}dim3 {}, dim3 {}, size_t {}, {} {}{})",
                      is_generic(kernel) ? std::string(header) + "\n" : "", start, fresh_name("grid", taken),
-                     fresh_name("block", taken), fresh_name("shared", taken), fresh_name("stream", taken),
-                     none ? "" : "," + join(lines, ""));
+                     fresh_name("block", taken), fresh_name("shared", taken), stream_type,
+                     fresh_name("stream", taken), none ? "" : "," + join(lines, ""));
 }
 
 HostType host_type(const Types& types, TypeId id, bool dependent) {
@@ -84,12 +85,12 @@ std::set<std::string> with_names_of(std::string_view code, std::set<std::string>
 
 class Printer {
  public:
-  Printer(const Kernel& kernel, const Variant& variant, const Config& config,
-          const std::set<std::string>& macros)
+  Printer(const Kernel& kernel, const Variant& variant, const Config& config, const LauncherOptions& options)
       : kernel_(kernel),
         variant_(variant),
+        options_(options),
         renamed_(place(kernel, variant, config).names),
-        taken_(names_in_use(kernel, variant, macros)),
+        taken_(names_in_use(kernel, variant, options.macros)),
         code_(with_names_of(variant.code, taken_)) {
     for (const auto& [name, value] : kernel.instances.at(0).constants) {
       code_.declare(name, {.text = name});
@@ -103,7 +104,7 @@ class Printer {
     declare_parameters();
   }
 
-  Launcher launcher(bool defaults) {
+  Launcher launcher() {
     add_guards();
     std::ranges::for_each(variant_.scratch, [&](const Scratch& scratch) { add_scratch(scratch); });
     for (std::size_t i = 0; i < variant_.plan.size(); ++i) {
@@ -115,20 +116,24 @@ class Printer {
       const bool named = names_used_in(parameter.declaration).contains(parameter.name);
       declarations.push_back(
           parameter.declaration + (named ? "" : " " + parameter.name) +
-          (defaults && !parameter.default_value.empty() ? " = " + parameter.default_value : ""));
+          (options_.defaults && !parameter.default_value.empty() ? " = " + parameter.default_value : ""));
       names.push_back(parameter.name);
     }
     const std::string name = code_.helper("launch");
     const std::string planned = locals_ + only_if(limits_, launches_ + "return;\n");
+    const std::string condition = options_.demands.build_condition();
+    const std::string faster = indent(only_if(guards_, planned), "  ");
     const std::string body =
-        fmt::format("{}{}<<<{}, {}, {}, {}>>>({});\n", only_if(guards_, planned), original(""), own("grid"),
-                    own("block"), own("shared"), own("stream"), join(names, ", "));
-    return {name,
-            fmt::format("{}// Does the work of {}, and launches that itself where the faster code does not "
+        fmt::format("{}  {}<<<{}, {}, {}, {}>>>({});\n",
+                    condition.empty() ? faster : "#if " + condition + "\n" + faster + "#endif\n",
+                    original(""), own("grid"), own("block"), own("shared"), own("stream"), join(names, ", "));
+    return {name, code_.definitions(),
+            fmt::format("// Does the work of {}, and launches that itself where the faster code does not "
                         "apply.\n{} {{\n{}}}",
-                        code_.definitions(), kernel_.name,
-                        signature(kernel_, kernel_.template_header, name, taken_, join(declarations, ", ")),
-                        indent(body, "  "))};
+                        kernel_.name,
+                        signature(kernel_, kernel_.template_header, name, taken_, join(declarations, ", "),
+                                  options_.stream_type),
+                        body)};
   }
 
  private:
@@ -200,9 +205,36 @@ class Printer {
     return expression;
   }
 
+  std::string same_type(const std::string& one, const std::string& other) {
+    return fmt::format("{}<{}, {}>::value", code_.helper("IsSame"), one, other);
+  }
+
+  std::string is_known_instance() {
+    std::vector<std::string> choices;
+    for (const Instance& instance : kernel_.instances) {
+      std::vector<std::string> tests;
+      tests.reserve(instance.template_arguments.size());
+      for (const auto& [name, text, is_type] : instance.template_arguments) {
+        tests.push_back(is_type ? same_type(name, text) : fmt::format("{} == {}", name, text));
+      }
+      choices.push_back(join(tests, " && "));
+    }
+    return choices.size() == 1 ? choices[0] : "((" + join(choices, ") || (") + "))";
+  }
+
   // A requirement that held when it was tuned may not hold on another device, or with other macros.
   void add_guards() {
     guards_.push_back(fmt::format("{}({}, {})", code_.helper("is_valid"), own("grid"), own("block")));
+    for (const auto& [macro, type] : options_.demands.types) {
+      guards_.push_back(same_type(macro, type));
+    }
+    if (std::ranges::any_of(kernel_.launches,
+                            [](const LaunchSite& site) { return site.syntax && site.launches_others; })) {
+      guards_.push_back(is_known_instance());
+    }
+    if (options_.spares_graphs) {
+      guards_.push_back(fmt::format("{}({})", code_.helper("runs_now"), own("stream")));
+    }
     for (const auto* conditions : {&variant_.requirements, &variant_.guards}) {
       for (const Expression& condition : *conditions) {
         if (code_.constant(condition).value_or(0) == 0) {
@@ -287,12 +319,30 @@ class Printer {
     return same ? own(original) : parts.size() == 1 ? parts[0] : "dim3(" + join(parts, ", ") + ")";
   }
 
+  void prepare_new_kernel(const std::string& callee) {
+    if (const Demands& demands = options_.demands; !demands.arch_condition().empty()) {
+      add_once(guards_, fmt::format("{}({}, {}{})", code_.helper("is_compiled"), callee, demands.least_arch,
+                                    demands.arch_limit > 0 ? fmt::format(", {}", demands.arch_limit) : ""));
+    }
+    if (!options_.cache_config.empty()) {
+      add_once(limits_, fmt::format("{}(cudaFuncSetCacheConfig({}, {}))", code_.helper("succeeded"), callee,
+                                    options_.cache_config));
+    }
+    if (options_.copies_carveout) {
+      add_once(limits_, fmt::format("{}<{}>({}, {})", code_.helper("copy_carveout"), original_type(),
+                                    original(""), callee));
+    }
+  }
+
   // Every limit is checked before the first launch, since there is no way back to the original after it.
   void add_launch(const PlannedLaunch& launch, const std::string& number) {
     const std::string arguments = in_project(launch.template_arguments);
     const std::string callee = !variant_.defines(launch.kernel) ? original(arguments)
                                : arguments.empty()              ? launch.kernel
                                                                 : launch.kernel + "<" + arguments + ">";
+    if (variant_.defines(launch.kernel)) {
+      prepare_new_kernel(callee);
+    }
     std::vector<std::size_t> computed;
     std::vector<std::string> not_empty;
     const auto grid = extent(launch.grid, "grid", "blocks" + number, computed);
@@ -327,6 +377,7 @@ class Printer {
 
   const Kernel& kernel_;
   const Variant& variant_;
+  const LauncherOptions& options_;
   std::map<std::string, std::string> renamed_;
   std::set<std::string> taken_;
   HostCode code_;
@@ -346,14 +397,15 @@ bool may_repeat(const Kernel& kernel) {
 }
 
 Launcher make_launcher(const Kernel& kernel, const Variant& variant, const Config& config,
-                       const std::set<std::string>& macros, bool defaults) {
-  return Printer(kernel, variant, config, macros).launcher(defaults);
+                       const LauncherOptions& options) {
+  return Printer(kernel, variant, config, options).launcher();
 }
 
-std::string launcher_declaration(const Kernel& kernel, const Launcher& launcher,
-                                 std::string_view declaration) {
+std::string launcher_declaration(const Kernel& kernel, const Launcher& launcher, std::string_view declaration,
+                                 std::string_view stream_type) {
   const Head head = head_of(declaration, kernel.name).value();
-  return signature(kernel, head.template_header, launcher.name, names_used_in(declaration), head.parameters) +
+  return signature(kernel, head.template_header, launcher.name, names_used_in(declaration), head.parameters,
+                   stream_type) +
          ";";
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "kernel/program.hpp"
+#include "patch/demands.hpp"
 
 namespace kernhone {
 
@@ -12,18 +13,31 @@ namespace kernhone {
 // the kernel's arguments. It belongs in Placement::space, after the variant's code.
 struct Launcher {
   std::string name;
-  // With the helpers that it calls.
+  // Those that it calls, each followed by an empty line. Only a build that meets the demands needs them.
+  std::string helpers;
   std::string definition;
 };
 
-// `macros` are the project's, as far as they are known. `defaults` says whether the definition carries the
-// parameters' default values.
+struct LauncherOptions {
+  // The project's, as far as they are known.
+  std::set<std::string> macros;
+  // Whether the definition carries the parameters' default values.
+  bool defaults = true;
+  std::string stream_type = "cudaStream_t";
+  Demands demands;
+  // Whether a launch into a graph stays the original's.
+  bool spares_graphs = false;
+  // What the new kernels take over from the original: its carveout, and this cudaFuncCache unless it is "".
+  bool copies_carveout = false;
+  std::string cache_config;
+};
+
 Launcher make_launcher(const Kernel& kernel, const Variant& variant, const Config& config,
-                       const std::set<std::string>& macros, bool defaults);
+                       const LauncherOptions& options);
 
 // In the words of one of the kernel's own declarations, which may spell the types differently.
-std::string launcher_declaration(const Kernel& kernel, const Launcher& launcher,
-                                 std::string_view declaration);
+std::string launcher_declaration(const Kernel& kernel, const Launcher& launcher, std::string_view declaration,
+                                 std::string_view stream_type);
 
 // Whether the kernel has template parameters, which an explicit specialisation has not.
 bool is_generic(const Kernel& kernel);

@@ -5,6 +5,8 @@
 
 #include "kernel/tokens.hpp"
 #include "patch/editor.hpp"
+#include "patch/fence.hpp"
+#include "patch/indentation.hpp"
 #include "patch/launcher.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -36,10 +38,22 @@ bool is_specialised(const Kernel& kernel, std::string_view file) {
   return false;
 }
 
+bool same_place(const SourceRange& one, const SourceRange& other) {
+  return one.file == other.file && one.bytes == other.bytes;
+}
+
+// A site in a template is listed for each instance, and is rewritten for all of them or for none.
+const LaunchSite& least_fit_listing(const Kernel& kernel, const LaunchSite& site) {
+  const auto found = std::ranges::find_if(kernel.launches, [&](const LaunchSite& other) {
+    return !other.syntax && other.instance != site.instance && same_place(other.range, site.range);
+  });
+  return found != kernel.launches.end() ? *found : site;
+}
+
 // Why the site must stay as it is, or "".
 std::string site_obstacle(Editor& editor, const LaunchSite& site) {
-  if (!site.syntax) {
-    return site.obstacle;
+  if (const LaunchSite& listing = least_fit_listing(editor.kernel, site); !listing.syntax) {
+    return listing.obstacle;
   }
   if (const auto& seen = site.declaration) {
     if (!head_of(editor.text_at(*seen, ""), editor.kernel.name)) {
@@ -52,6 +66,50 @@ std::string site_obstacle(Editor& editor, const LaunchSite& site) {
   return "";
 }
 
+std::vector<std::size_t> definitions_of(std::string_view name, std::string_view code) {
+  const std::vector<Token> tokens = tokenize(code);
+  std::vector<std::size_t> offsets;
+  for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
+    if (tokens[i].text != name || tokens[i + 1].text != "(") {
+      continue;
+    }
+    const auto end = std::find_if(tokens.begin() + static_cast<std::ptrdiff_t>(i), tokens.end(),
+                                  [](const Token& token) { return token.text == "{" || token.text == ";"; });
+    if (end != tokens.end() && end->text == "{") {
+      offsets.push_back(tokens[i].range.begin);
+    }
+  }
+  return offsets;
+}
+
+// The launcher follows the kernel's definition, and so is missing from a build that takes another one.
+std::vector<std::string> launcher_conditions(Editor& editor) {
+  const SourceRange& original = *editor.kernel.functions.at(0).original;
+  const std::string text = clean_text(editor.file(original.file).bytes());
+  const std::vector<Branch> own = editor.branches_around(original);
+  std::vector<std::size_t> rivals = definitions_of(editor.kernel.name, text);
+  const std::vector<Branch> all = branches_in(text);
+  std::erase_if(rivals, [&](std::size_t offset) {
+    return std::ranges::none_of(all, [&](const Branch& branch) {
+      return branch.holds(offset) && std::ranges::count(own, branch.range, &Branch::range) == 0;
+    });
+  });
+  std::vector<std::string> conditions;
+  for (const Branch& branch : own) {
+    if (std::ranges::all_of(rivals, [&](std::size_t offset) { return branch.holds(offset); })) {
+      break;
+    }
+    if (!branch.is_lasting) {
+      throw InputError(
+          fmt::format("`{}` has another definition under an #if that its launches cannot repeat\n  a variant "
+                      "with no launch plan can be used",
+                      editor.kernel.name));
+    }
+    conditions.push_back(branch.condition);
+  }
+  return conditions;
+}
+
 std::string in_namespace(const std::string& name, const std::string& code, std::string_view gap) {
   return fmt::format("namespace {0} {{{2}{1}{2}}}  // namespace {0}", name, code, gap);
 }
@@ -62,33 +120,26 @@ std::string with_cpp_linkage(const SourceFile& file, const SourceRange& neighbou
   return contains(before, "\"C\"") ? "extern \"C++\" {\n" + code + "\n}" : code;
 }
 
-// The launcher is printed with two spaces a level.
-std::string indented_like(std::string_view model, std::string_view code) {
-  const std::vector<std::string> lines = lines_of(model.substr(std::min(model.find('{'), model.size())));
-  const std::string unit = lines.size() > 2 ? lines[1].substr(0, lines[1].find_first_not_of(" \t")) : "";
-  if (unit != "\t" && unit != "    ") {
-    return std::string(code);
-  }
-  std::vector<std::string> result = lines_of(code);
-  for (std::string& line : result) {
-    const std::size_t spaces = line.empty() ? 0 : line.find_first_not_of(' ');
-    // Anything deeper is aligned with the line above.
-    const std::size_t levels = spaces <= 8 && spaces % 2 == 0 ? spaces / 2 : 0;
-    line.replace(0, 2 * levels, replace_all(std::string(levels, '\t'), "\t", unit));
-  }
-  return join(result, "\n");
+StreamType stream_type_of(Editor& editor, const std::string& file) {
+  return stream_type_in(editor.habits, editor.file(file).bytes());
 }
 
 void add_code(Editor& editor, const Launcher& launcher) {
   const Kernel& kernel = editor.kernel;
   const SourceRange& original = *kernel.functions.at(0).original;
   const std::string& piece = editor.placement.pieces.at(0).text;
-  const std::string code = fmt::format("{}\n\n{}", may_repeat(kernel) ? fit_for_header(piece) : piece,
-                                       indented_like(definition_of(kernel), launcher.definition));
+  const std::string unit = indentation_unit(definition_of(kernel));
+  const std::string device_code =
+      fence_device_code(editor.constants_for(piece + "\n" + launcher.definition) + "\n" +
+                            (may_repeat(kernel) ? fit_for_header(piece) : piece),
+                        editor.variant, editor.demands, names_used_in(launcher.definition));
+  const std::string code = fenced(editor.demands.build_condition(),
+                                  device_code + "\n\n" + with_indentation(launcher.helpers, unit)) +
+                           "\n\n" + stream_type_of(editor, original.file).declaration + "\n" +
+                           with_indentation(launcher.definition, unit);
   const Editor::MacroFence fence = editor.macro_fence(original.file);
-  std::string text = in_namespace(
-      editor.placement.space,
-      tidy(editor.constants_for(code) + "\n" + fence.before + code + "\n" + fence.after), "\n\n");
+  std::string text =
+      in_namespace(editor.placement.space, tidy(fence.before + code + "\n" + fence.after), "\n\n");
   const Head head = head_of(editor.text_of(kernel.functions[0]), kernel.name).value_or(Head());
   for (const std::string& qualifier : head.qualifiers | std::views::reverse) {
     text = in_namespace(qualifier, text, "\n");
@@ -100,24 +151,30 @@ void add_code(Editor& editor, const Launcher& launcher) {
 }
 
 void add_declaration(Editor& editor, const Launcher& launcher, const SourceRange& seen) {
-  const std::string declaration = launcher_declaration(editor.kernel, launcher, editor.text_at(seen, ""));
+  const StreamType stream = stream_type_of(editor, seen.file);
+  const std::string declaration =
+      stream.declaration +
+      launcher_declaration(editor.kernel, launcher, editor.text_at(seen, ""), stream.name);
   const SourceFile& file = editor.file(seen.file);
   const std::string text =
       with_cpp_linkage(file, seen, in_namespace(editor.placement.space, declaration, "\n"));
   editor.add(seen.file, file.insert_after(seen.bytes.end, text));
 }
 
-std::string launcher_path(const Editor& editor, const Launcher& launcher) {
+// Of a name in the variant's namespace.
+std::string path_of(const Editor& editor, const std::string& name) {
   const std::vector<std::string>& scope = editor.kernel.scope;
   return fmt::format("{}{}::{}", scope.empty() ? "" : "::" + join(scope, "::") + "::", editor.placement.space,
-                     launcher.name);
+                     name);
 }
 
 // The files that see only a declaration of the launcher's template cannot instantiate it.
-void add_instantiations(Editor& editor, const Launcher& launcher,
-                        const std::vector<const LaunchSite*>& sites) {
+void add_instantiations(Editor& editor, const Launcher& launcher, const std::vector<const LaunchSite*>& sites,
+                        const std::string& condition) {
   const Kernel& kernel = editor.kernel;
   const std::string& home = kernel.functions.at(0).original->file;
+  const StreamType stream = stream_type_of(editor, home);
+  const std::string stream_name = stream.declaration.empty() ? stream.name : path_of(editor, stream.name);
   std::string text;
   for (std::size_t i = 0; i < kernel.instances.size(); ++i) {
     const Instance& instance = kernel.instances[i];
@@ -126,25 +183,41 @@ void add_instantiations(Editor& editor, const Launcher& launcher,
              (site->instance < 0 || static_cast<std::size_t>(site->instance) == i);
     };
     std::vector<std::string> arguments;
-    std::vector<std::string> types = {"dim3, dim3, size_t, cudaStream_t"};
+    std::vector<std::string> types = {"dim3, dim3, size_t", stream_name};
     std::ranges::transform(instance.template_arguments, std::back_inserter(arguments),
                            &TemplateArgument::text);
     std::ranges::transform(instance.slots, std::back_inserter(types),
                            [&](const Slot& slot) { return instance.types.at(slot.type).spelling; });
     if (std::ranges::any_of(sites, needs_it)) {
-      text += fmt::format("\ntemplate void {}<{}>({});", launcher_path(editor, launcher),
+      text += fmt::format("\ntemplate void {}<{}>({});", path_of(editor, launcher.name),
                           join(arguments, ", "), join(types, ", "));
     }
   }
   if (!text.empty() && !is_header(home)) {
     const SourceFile& file = editor.file(home);
     const std::size_t end = file.bytes().size();
-    editor.add(home, file.replace({end, end}, (file.bytes().ends_with('\n') ? "" : "\n") + text + "\n"));
+    editor.add(home, file.replace({end, end}, (file.bytes().ends_with('\n') ? "\n" : "\n\n") +
+                                                  fenced(condition, trim(text)) + "\n"));
   }
 }
 
+// The launch becomes `text` where the condition holds. Its indentation and its semicolon are in both
+// branches.
+Edit fenced_launch(const SourceFile& file, TextRange launch, const std::string& text,
+                   const std::string& condition) {
+  const std::string_view bytes = file.bytes();
+  const std::size_t line = bytes.rfind('\n', launch.begin) + 1;
+  const std::size_t begin = trim(TextRange{line, launch.begin}.in(bytes)).empty() ? line : launch.begin;
+  const std::string_view end = bytes.substr(launch.end).starts_with(';') ? ";" : "";
+  return fenced_edit(file,
+                     {{begin, launch.end + end.size()},
+                      fmt::format("{}{}{}", TextRange{begin, launch.begin}.in(bytes), text, end)},
+                     condition);
+}
+
 // The configuration and the arguments keep their own text.
-void rewrite_site(Editor& editor, const Launcher& launcher, const LaunchSite& site) {
+void rewrite_site(Editor& editor, const Launcher& launcher, const LaunchSite& site,
+                  std::vector<std::string> conditions) {
   const LaunchSyntax& syntax = *site.syntax;
   const SourceFile& file = editor.file(site.range.file);
   const bool in_place = syntax.written_out.empty();
@@ -163,18 +236,37 @@ void rewrite_site(Editor& editor, const Launcher& launcher, const LaunchSite& si
   if (!tokenize(arguments).empty()) {
     rest += contains(" \t\r\n", arguments.substr(0, 1)) ? "," : ", ";
   }
-  const std::vector<Edit> edits = {
-      {{syntax.callee.begin, syntax.configuration.at(0).begin},
-       fmt::format("{}{}(", launcher_path(editor, launcher), template_arguments)},
-      {{syntax.configuration.back().end, syntax.arguments.begin}, rest}};
+  const std::vector<Edit> edits = {{{syntax.callee.begin, syntax.configuration.at(0).begin},
+                                    fmt::format("{}{}(", path_of(editor, launcher.name), template_arguments)},
+                                   {{syntax.configuration.back().end, syntax.arguments.begin}, rest}};
+  for (const Branch& branch :
+       conditions.empty() ? std::vector<Branch>() : editor.branches_around(site.range)) {
+    std::erase(conditions, branch.condition);
+  }
+  if (!conditions.empty()) {
+    const TextRange& range = site.range.bytes;
+    std::string changed = apply_edits(text, edits);
+    if (in_place) {
+      changed = changed.substr(range.begin, changed.size() - range.begin - (text.size() - range.end));
+    }
+    editor.add(site.range.file, fenced_launch(file, range, changed, join(conditions, " && ")));
+    return;
+  }
   for (const Edit& edit :
        in_place ? edits : std::vector{file.replace(site.range.bytes, apply_edits(text, edits))}) {
     editor.add(site.range.file, edit);
   }
 }
 
-bool same_place(const SourceRange& one, const SourceRange& other) {
-  return one.file == other.file && one.bytes == other.bytes;
+// The runtime cannot be asked for it.
+std::string cache_config_of(Editor& editor) {
+  const std::set<std::string> configs = cache_configs_of(editor.habits, editor.kernel.name);
+  if (configs.size() > 1 || configs.contains("")) {
+    editor.change.notes.emplace_back(
+        "The original's cache configuration is chosen at run time, so the new kernels have the default one.");
+    return "";
+  }
+  return configs.empty() ? "" : *configs.begin();
 }
 
 }  // namespace
@@ -195,10 +287,12 @@ std::optional<std::string> plan_obstacle(const Kernel& kernel) {
   }
   std::vector<std::string> reasons;
   for (const LaunchSite& site : kernel.launches) {
-    if (site.syntax) {
+    if (least_fit_listing(kernel, site).syntax) {
       return std::nullopt;
     }
-    reasons.push_back(place_of(site) + ": " + site.obstacle);
+    if (!site.syntax) {
+      reasons.push_back(place_of(site) + ": " + site.obstacle);
+    }
   }
   return no_site_text(kernel, reasons);
 }
@@ -211,11 +305,20 @@ void add_plan(Editor& editor) {
     throw InputError(fmt::format(
         "`{}` has an explicit specialisation\n  a variant with no launch plan can be used", kernel.name));
   }
+  if (sets_clusters_on(editor.habits, kernel.name)) {
+    throw InputError(
+        fmt::format("the project gives `{}` a cluster size, which suits only its own launch\n  a variant "
+                    "with no launch plan can be used",
+                    kernel.name));
+  }
   std::vector<const LaunchSite*> sites;
   std::vector<SourceRange> declarations;
   for (const LaunchSite& site : kernel.launches) {
     if (const std::string why = site_obstacle(editor, site); !site.syntax || !why.empty()) {
-      editor.change.sites_left.push_back(place_of(site) + ": " + why);
+      if (const std::string line = place_of(site) + ": " + why;
+          std::ranges::count(editor.change.sites_left, line) == 0) {
+        editor.change.sites_left.push_back(line);
+      }
       continue;
     }
     sites.push_back(&site);
@@ -232,20 +335,26 @@ void add_plan(Editor& editor) {
   // A default value may be written only once, and a declaration of the launcher copies the kernel's.
   const auto head = head_of(definition_of(kernel), kernel.name);
   const bool defaults = declarations.empty() || (head && contains(head->parameters, "="));
-  const Launcher launcher =
-      make_launcher(kernel, editor.variant, editor.config, macros_defined_in(home), defaults);
+  const Launcher launcher = make_launcher(kernel, editor.variant, editor.config,
+                                          {.macros = macros_defined_in(home),
+                                           .defaults = defaults,
+                                           .stream_type = stream_type_of(editor, original.file).name,
+                                           .demands = editor.demands,
+                                           .spares_graphs = editor.habits.captures_graphs,
+                                           .copies_carveout = editor.habits.sets_carveouts,
+                                           .cache_config = cache_config_of(editor)});
+  const std::vector<std::string> conditions = launcher_conditions(editor);
   add_code(editor, launcher);
   for (const SourceRange& seen : declarations) {
     add_declaration(editor, launcher, seen);
   }
   if (is_generic(kernel)) {
-    add_instantiations(editor, launcher, sites);
+    add_instantiations(editor, launcher, sites, join(conditions, " && "));
   }
-  // A site in a template is listed for each instance.
   for (auto site = sites.begin(); site != sites.end(); ++site) {
     if (std::none_of(sites.begin(), site,
                      [&](const LaunchSite* done) { return same_place(done->range, (*site)->range); })) {
-      rewrite_site(editor, launcher, **site);
+      rewrite_site(editor, launcher, **site, conditions);
     }
   }
 }

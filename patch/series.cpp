@@ -113,17 +113,21 @@ std::string mail_of(const Message& message, const std::string& diff) {
 Series make_series(const fs::path& root, std::span<const Winner> winners, const std::string& prefix) {
   Series series;
   Composer composer(root);
-  for (const Winner& winner : winners) {
+  if (winners.empty()) {
+    return series;
+  }
+  const ProjectText project(root);
+  for (Winner winner : winners) {
     const std::string& id = winner.kernel.id;
     Change change;
     try {
-      change = make_change(root, winner.kernel, parse_variant(winner.proposal.text), winner.trial.config,
-                           composer.added());
+      change = make_change(root, project.habits_around(winner.kernel), winner, composer.added());
       composer.add(id, change);
     } catch (const InputError& error) {
       series.refused[id] = error.what();
       continue;
     }
+    std::ranges::copy(change.notes, std::back_inserter(winner.trial.evidence.notes));
     const Files before = series.patches.empty() ? Files() : series.patches.back().files;
     Files after = before;
     for (const auto& [file, edits] : change.edits) {

@@ -91,6 +91,12 @@ bool is_header(std::string_view file) {
   return std::ranges::count(sources, std::filesystem::path(file).extension().string()) == 0;
 }
 
+bool is_source(std::string_view file) {
+  constexpr std::string_view headers[] = {".cuh", ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".hip"};
+  return !is_header(file) ||
+         std::ranges::count(headers, std::filesystem::path(file).extension().string()) > 0;
+}
+
 std::optional<Head> head_of(std::string_view declaration, std::string_view name) {
   const std::vector<Token> tokens = tokenize(declaration);
   for (std::size_t at = 0; at + 2 < tokens.size(); ++at) {
@@ -194,7 +200,8 @@ std::string SourceFile::comment_above(std::size_t offset) const {
   return tidy(clean_text(TextRange{start_of_comment(offset), offset}.in(bytes_)));
 }
 
-std::optional<Edit> SourceFile::include(const std::string& header, std::size_t offset) const {
+std::optional<Edit> SourceFile::include(const std::string& header, std::size_t offset,
+                                        std::string condition) const {
   const std::string text = for_lexer(bytes_.substr(0, offset));
   const std::vector<Token> tokens = tokenize(text);
   const std::string line = "#include " + header;
@@ -205,7 +212,10 @@ std::optional<Edit> SourceFile::include(const std::string& header, std::size_t o
     }
   }
   // Host compilers may read this file too.
-  const std::string lines = contains(text, "__CUDACC__") ? "#ifdef __CUDACC__\n" + line + "\n#endif" : line;
+  if (contains(text, "__CUDACC__")) {
+    condition = "defined(__CUDACC__)" + (condition.empty() ? "" : " && " + condition);
+  }
+  const std::string lines = condition.empty() ? line : "#if " + condition + "\n" + line + "\n#endif";
   const std::size_t first =
       guarded ? 2 : static_cast<std::size_t>(!tokens.empty() && is_directive(tokens[0], "pragma", "once"));
   if (first < tokens.size() && tokens[first].kind == Token::Kind::directive) {

@@ -20,6 +20,8 @@ bool same_tokens(std::string_view one, std::string_view other);
 std::string fresh_name(std::string name, const std::set<std::string>& taken);
 
 bool is_header(std::string_view file);
+// Whether it is named as C++ or CUDA code is, headers included.
+bool is_source(std::string_view file);
 
 // The parts of a function's declaration or definition, as written.
 struct Head {
@@ -54,7 +56,8 @@ class SourceFile {
   // Lines of their own before `offset`, and before the comment that stands right above it.
   Edit insert_before(std::size_t offset, std::string_view lines) const;
   // Puts the #include ahead of the project's own macros, unless the file has it before `offset`.
-  std::optional<Edit> include(const std::string& header, std::size_t offset) const;
+  // `condition` is for an #if around it, or "".
+  std::optional<Edit> include(const std::string& header, std::size_t offset, std::string condition) const;
   // The comment lines right above `offset`, or "".
   std::string comment_above(std::size_t offset) const;
   bool is_inside_function(std::size_t offset) const;

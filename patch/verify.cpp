@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <utility>
 
 #include "kernel/toolkit.hpp"
 #include "patch/attribution.hpp"
+#include "patch/demands.hpp"
 #include "patch/series.hpp"
 #include "support/text.hpp"
 
@@ -47,6 +49,39 @@ std::string first_error(const Finished& compiler) {
   const auto found = std::ranges::find_if(
       lines, [](const std::string& line) { return contains(line, "error") || contains(line, "fatal"); });
   return found != lines.end() ? std::string(trim(*found)) : "it " + compiler.ending();
+}
+
+// Whether its words leave it open that it compiles for an architecture that the demands admit.
+bool may_meet(const CompileCommand& command, const Demands& demands) {
+  constexpr int newest_default = 75;
+  std::vector<int> archs;
+  for (const std::string& word : command.words) {
+    const std::string value = word.substr(word.rfind('=') + 1);
+    if (value == "native" ? !word.starts_with("-m") : value == "all" || value == "all-major") {
+      return true;
+    }
+    for (const std::string_view prefix : {"sm_", "compute_"}) {
+      for (std::size_t at = word.find(prefix); at != word.npos; at = word.find(prefix, at + 1)) {
+        if (int arch = 0;
+            std::from_chars(&word[at + prefix.size()], word.data() + word.size(), arch).ec == std::errc()) {
+          archs.push_back(arch);
+        }
+      }
+    }
+  }
+  return archs.empty() ? demands.least_arch <= newest_default
+                       : std::ranges::any_of(archs, [&](int arch) { return demands.admits(arch); });
+}
+
+// A project that is built for an older GPU than it runs on gets the original.
+std::string demands_text(const Winner& winner) {
+  const std::vector<std::string> demands =
+      demands_of(winner.kernel, parse_variant(winner.proposal.text), winner.device).in_words();
+  return demands.empty() ? "" : "; it needs a build with " + join(demands, ", ");
+}
+
+std::vector<Winner> first_of(const std::vector<Winner>& winners, std::size_t count) {
+  return {winners.begin(), winners.begin() + static_cast<std::ptrdiff_t>(count)};
 }
 
 class Verifier {
@@ -143,7 +178,11 @@ class Verifier {
         fmt::format("building{} with {} applied", checks_ ? " and checking" : "",
                     winners.size() == 1 ? "1 patch" : fmt::format("{} patches", winners.size())));
     timed_.reset();
-    Finished built = workspace_.build_patched(make_series(project_.root, winners).patches.back().files);
+    const Series series = make_series(project_.root, winners);
+    if (!series.refused.empty()) {
+      return series.refused.begin()->second;
+    }
+    Finished built = workspace_.build_patched(series.patches.back().files);
     if (built.ok() && project_.build.empty()) {
       built = compile_sources(Tree::patched, winners);
     }
@@ -179,27 +218,51 @@ class Verifier {
                                                      finished.ending(), last_words(finished)));
   }
 
-  // After a failure of all of them together, tries one more at a time. Those that are kept end up built.
+  // The first `good` of them pass together, and the first `bad` have this failure. Narrows that down to the
+  // patch that makes the difference, whose index it returns.
+  std::size_t first_at_fault(const std::vector<Winner>& winners, std::size_t good, std::size_t bad,
+                             std::string& failure) {
+    while (bad - good > 1) {
+      const std::size_t middle = (good + bad) / 2;
+      const std::optional<std::string> found = failure_of(first_of(winners, middle));
+      (found ? bad : good) = middle;
+      failure = found.value_or(failure);
+    }
+    return good;
+  }
+
+  // After a failure of all of them together. Those that are kept end up built.
   void keep_those_that_pass(std::vector<Winner>& winners, std::optional<std::string> failure) {
-    if (!failure) {
-      return;
-    }
-    const std::vector<Winner> all = std::exchange(winners, {});
-    for (const Winner& winner : all) {
-      winners.push_back(winner);
-      failure = all.size() == 1 ? failure : failure_of(winners);
-      if (const auto exact =
-              failure && !winner.trial.evidence.bit_exact ? options_.fallback(winner) : std::nullopt) {
-        winners.back() = *exact;
-        failure = failure_of(winners) ? failure : std::nullopt;
+    std::size_t good = 0;
+    std::size_t tried = winners.size();
+    for (std::size_t faults = 1; failure; ++faults) {
+      // Patches that have passed can fail the next time, with a check that is not steady.
+      good = first_at_fault(winners, good < tried ? good : 0, tried, *failure);
+      replace_or_drop(winners, good, *failure);
+      // Halving is wasted where many fail, so then the steps start as long as the faults are apart.
+      std::size_t step = faults < 2 ? winners.size() : std::max<std::size_t>(1, good / faults);
+      for (failure.reset(); !failure; step *= 2) {
+        tried = std::min(good + step, winners.size());
+        failure = failure_of(first_of(winners, tried));
+        if (!failure && tried == winners.size()) {
+          return;
+        }
+        good = failure ? good : tried;
       }
-      if (failure) {
-        result_.dropped[winner.kernel.id] = *failure;
-        winners.pop_back();
-      }
     }
-    if (failure) {
-      keep_those_that_pass(winners, failure_of(winners));
+  }
+
+  void replace_or_drop(std::vector<Winner>& winners, std::size_t index, const std::string& failure) {
+    Winner& winner = winners[index];
+    const std::string id = winner.kernel.id;
+    // If the bit-exact one fails too, the first failure is the one to tell.
+    const auto [first, is_first] = first_failures_.try_emplace(id, failure);
+    if (auto exact =
+            is_first && !winner.trial.evidence.bit_exact ? options_.fallback(winner) : std::nullopt) {
+      winner = std::move(*exact);
+    } else {
+      result_.dropped[id] = first->second;
+      winners.erase(winners.begin() + static_cast<std::ptrdiff_t>(index));
     }
   }
 
@@ -215,6 +278,19 @@ class Verifier {
     }
     times.insert(times.end(), {total, recording.finished.seconds});
     return times;
+  }
+
+  // A profile cannot show this of a splice, whose new code has the name of the original behind its #else.
+  bool is_compiled_out(const Winner& winner) const {
+    const Demands demands = demands_of(winner.kernel, parse_variant(winner.proposal.text), winner.device);
+    return !demands.arch_condition().empty() && !options_.commands.empty() &&
+           std::ranges::none_of(options_.commands,
+                                [&](const CompileCommand& command) { return may_meet(command, demands); });
+  }
+
+  bool has_run(const Winner& winner, const Workspace::Recording& recording) const {
+    return time_of(recording.profile, winner).new_launches > 0 &&
+           !(parse_variant(winner.proposal.text).plan.empty() && is_compiled_out(winner));
   }
 
   // Drops those that do not, after which the rest have to be built and measured again.
@@ -239,12 +315,13 @@ class Verifier {
     for (std::size_t i = 0; i < winners.size(); ++i) {
       Winner& winner = winners[i];
       winner.application_speedup = after[i] > 0 ? before[i] / after[i] : 0;
-      if (time_of(patched.profile, winner).new_launches == 0) {
-        result_.dropped[winner.kernel.id] = "its new code never ran in the application";
+      if (!has_run(winner, patched)) {
+        result_.dropped[winner.kernel.id] =
+            "its new code never ran in the application" + demands_text(winner);
       } else if (*winner.application_speedup < least_gain) {
         result_.dropped[winner.kernel.id] =
-            fmt::format("{:.2f}x alone, but {:.2f}x in the application", winner.trial.timing.speedup(),
-                        *winner.application_speedup);
+            fmt::format("{:.2f}x alone, but {:.2f}x in the application{}", winner.trial.timing.speedup(),
+                        *winner.application_speedup, demands_text(winner));
       }
     }
     result_.kernel_speedup = before[winners.size()] / after[winners.size()];
@@ -264,9 +341,14 @@ class Verifier {
       evidence.checks_missing.push_back("a build with a GPU compiler" +
                                         (toolkit_ ? ": " + why_not_built_ : ""));
     }
+    if (!measures_ && is_compiled_out(winner)) {
+      const std::string what = "the project's -arch leaves the new code out" + demands_text(winner);
+      options_.progress(fmt::format("warning: {}: {}", winner.kernel.id, what));
+      evidence.checks_missing.push_back("a build of the new code: " + what);
+    }
     if (!checks_) {
       evidence.checks_missing.push_back("the application's own check: " + result_.reason);
-    } else if (time_of(checked_.profile, winner).new_launches == 0) {
+    } else if (!has_run(winner, checked_)) {
       result_.reason = fmt::format("the check does not run the new code of {}", winner.kernel.id);
       evidence.checks_missing.emplace_back(
           "the application's own check: it passes, but does not run the new code");
@@ -291,6 +373,8 @@ class Verifier {
   double check_time_limit_ = 0;
   Workspace::Recording checked_;
   std::optional<Workspace::Recording> timed_;
+  // By Kernel::id.
+  std::map<std::string, std::string> first_failures_;
   Verification result_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "kernel/toolkit.hpp"
 #include "kernel/turn.hpp"
+#include "patch/source_text.hpp"
 #include "support/error.hpp"
 #include "support/shell.hpp"
 #include "support/text.hpp"
@@ -31,6 +32,32 @@ void touch_cuda_sources(const fs::path& copy) {
       fs::last_write_time(entry, fs::file_time_type::clock::now());
     }
   }
+}
+
+bool compiles(const std::vector<Invocation>& invocations, const fs::path& file) {
+  return std::ranges::any_of(invocations, [&](const Invocation& invocation) {
+    return std::ranges::any_of(invocation.words, [&](const std::string& word) {
+      return (fs::path(invocation.folder) / word).lexically_normal() == file;
+    });
+  });
+}
+
+bool is_any_included(const fs::path& copy, const std::map<std::string, std::string>& files) {
+  for (const auto& entry : fs::recursive_directory_iterator(copy)) {
+    if (!is_source(entry.path().string()) || !fs::is_regular_file(entry.symlink_status()) ||
+        entry.file_size() >= largest_text) {
+      continue;
+    }
+    for (const std::string& line : lines_of(read_file(entry))) {
+      const auto names = [&](const auto& file) {
+        return contains(line, fs::path(file.first).filename().string());
+      };
+      if (trim(line).starts_with('#') && contains(line, "include") && std::ranges::any_of(files, names)) {
+        return true;
+      }
+    }
+  }
+  return false;
 }
 
 // The build folders outside the project that a build command names: those that are configured already, and
@@ -144,6 +171,21 @@ Finished Workspace::run_at(const fs::path& copy, Command command) {
   return finished;
 }
 
+std::pair<Finished, std::vector<Invocation>> Workspace::watched_build(const fs::path& copy) {
+  const Mailbox mailbox = fresh_mailbox();
+  Command command = shell_command(project_.build);
+  command.environment = watch_build(mailbox);
+  Finished finished = run_at(copy, command);
+  std::vector<Invocation> invocations = finished.ok() ? read_invocations(mailbox) : std::vector<Invocation>();
+  for (Invocation& invocation : invocations) {
+    invocation.folder = replace_all(invocation.folder, copy.string(), project_.root.string());
+    for (std::string& word : invocation.words) {
+      word = replace_all(word, copy.string(), project_.root.string());
+    }
+  }
+  return {std::move(finished), std::move(invocations)};
+}
+
 const fs::path& Workspace::base() {
   if (base_) {
     return *base_;
@@ -168,15 +210,13 @@ const fs::path& Workspace::base() {
     return *base_;
   }
   touch_cuda_sources(*base_);
-  const Mailbox mailbox = fresh_mailbox();
-  Command command = shell_command(project_.build);
-  command.environment = watch_build(mailbox);
   // Without a namespace, what the build writes down of its paths must hold for the patched tree too.
   const fs::path place = mounts_allowed() ? *base_ : folder_ / "patched";
   if (place != *base_) {
     Links::copy(*base_, place);
   }
-  if (const Finished finished = run_at(place, command); !finished.ok()) {
+  auto [finished, invocations] = watched_build(place);
+  if (!finished.ok()) {
     throw InputError(fmt::format(
         "the build `{}` {}{}\n  make it work in the project first{}", project_.build, finished.ending(),
         last_words(finished),
@@ -186,13 +226,7 @@ const fs::path& Workspace::base() {
   if (place != *base_) {
     Links::copy(place, *base_);
   }
-  invocations_ = read_invocations(mailbox);
-  for (Invocation& invocation : invocations_) {
-    invocation.folder = replace_all(invocation.folder, place.string(), project_.root.string());
-    for (std::string& word : invocation.words) {
-      word = replace_all(word, place.string(), project_.root.string());
-    }
-  }
+  invocations_ = std::move(invocations);
   return *base_;
 }
 
@@ -210,10 +244,26 @@ Finished Workspace::build_patched(const std::map<std::string, std::string>& file
       return {.status = 1, .errors = file + " lies behind a link that leaves the project"};
     }
     write_file(copy / file, bytes);
+    // The file system's own clock is coarse, and could give it the time of its object.
+    fs::last_write_time(copy / file, fs::file_time_type::clock::now());
   }
-  // A Makefile may not know which headers its objects depend on.
+  if (project_.build.empty()) {
+    return {};
+  }
+  // A Makefile may not know what its objects depend on. Where only sources have changed, which no other
+  // includes, it is enough to see each of them compiled.
+  const auto are_compiled = [&](const std::vector<Invocation>& invocations) {
+    return std::ranges::all_of(
+        files, [&](const auto& file) { return compiles(invocations, project_.root / file.first); });
+  };
+  if (are_compiled(invocations_) && !is_any_included(copy, files)) {
+    if (const auto [finished, invocations] = watched_build(copy);
+        !finished.ok() || are_compiled(invocations)) {
+      return finished;
+    }
+  }
   touch_cuda_sources(copy);
-  return project_.build.empty() ? Finished() : run_at(copy, shell_command(project_.build));
+  return run_at(copy, shell_command(project_.build));
 }
 
 Finished Workspace::run_in(Tree tree, Command command) {

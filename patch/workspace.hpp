@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "capture/injection.hpp"
@@ -56,6 +57,8 @@ class Workspace {
 
  private:
   Finished run_at(const fs::path& copy, Command command);
+  // With the compilers that it ran, in the project's paths.
+  std::pair<Finished, std::vector<Invocation>> watched_build(const fs::path& copy);
   void refuse_ways_back() const;
 
   Project project_;

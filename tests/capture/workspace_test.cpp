@@ -44,6 +44,25 @@ TEST_F(Copies, TheWatcherSeesEachCompilerWithItsWords) {
               ElementsAre(FieldsAre(root_ / "data", ElementsAre(nvcc, "-c", "../a.cu", "", "-DA=b c"))));
 }
 
+TEST_F(Copies, OnlyAFileThatIsIncludedMakesEverySourceBeCompiledAgain) {
+  fs::copy_file(*find_program("true"), root_ / "nvcc");
+  write_files(root_, {{"b.cu", ""},
+                      {"c.cuh", ""},
+                      {"Makefile", "all: a.o b.o\n%.o: %.cu\n\t@./nvcc -c $< && touch $@ && echo $<\n"}});
+  open("MAKEFLAGS= make -s");
+  EXPECT_EQ(workspace_->build_patched({{"a.cu", "new"}}).output, "a.cu\n");
+  EXPECT_EQ(workspace_->build_patched({{"c.cuh", "new"}}).output, "a.cu\nb.cu\n");
+  write_file(workspace_->base() / "c.cuh", "#include \"a.cu\"\n");
+  EXPECT_EQ(workspace_->build_patched({{"a.cu", "new"}}).output, "a.cu\nb.cu\n");
+}
+
+TEST_F(Copies, APatchedSourceThatTheMakefileForgetsIsCompiledToo) {
+  fs::copy_file(*find_program("true"), root_ / "nvcc");
+  write_files(root_, {{"b.cu", ""}, {"Makefile", "app: b.cu\n\t@./nvcc a.cu b.cu && cp a.cu app\n"}});
+  open("MAKEFLAGS= make -s").build_patched({{"a.cu", "new"}});
+  EXPECT_EQ(output_of("cat app", Tree::patched), "new");
+}
+
 TEST_F(Copies, ABuildThatFailsIsShownWithItsLastWords) {
   EXPECT_THAT(refusal_of([&] { open("echo no rule >&2; exit 2").base(); }),
               explains("exited with status 2\n    no rule"));

@@ -62,12 +62,13 @@ class Checkout {
   }
 
   // Compiles and links all of it, with warnings as errors. It may skip the test, so it comes last.
-  void build() const {
+  void build(const std::string& flags = "") const {
     const auto toolkit = find_toolkit();
     if (!toolkit) {
       GTEST_SKIP() << "building the patched project needs the CUDA Toolkit";
     }
-    shell(shell_word(toolkit->nvcc.string()) + " -Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror *.cu");
+    shell(shell_word(toolkit->nvcc.string()) +
+          " -Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror *.cu " + flags);
   }
 
  private:

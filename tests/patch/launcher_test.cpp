@@ -8,14 +8,22 @@ namespace {
 // A runtime that prints what it is asked to do. `k<<<...>>>(...)` is compiled as `k % Launch(...)(...)`.
 constexpr const char* runtime = R"(#include <stdio.h>
 #include <stddef.h>
+#include <initializer_list>
 struct dim3 { unsigned x, y, z; dim3(unsigned a, unsigned b = 1, unsigned c = 1) : x(a), y(b), z(c) {} };
 typedef int cudaStream_t;
 enum cudaError_t { cudaSuccess, failure };
-enum { cudaFuncAttributeMaxDynamicSharedMemorySize };
-struct cudaFuncAttributes { int maxThreadsPerBlock = 512, maxDynamicSharedSizeBytes = 49152; };
+enum { cudaFuncAttributeMaxDynamicSharedMemorySize, cudaFuncAttributePreferredSharedMemoryCarveout, cudaFuncCachePreferL1 };
+enum cudaStreamCaptureStatus { cudaStreamCaptureStatusNone, active };
+int compiled_for = 90, capturing = 9;
+struct cudaFuncAttributes { int maxThreadsPerBlock = 512, maxDynamicSharedSizeBytes = 49152, ptxVersion = compiled_for, preferredShmemCarveout = 25; };
+cudaError_t cudaStreamIsCapturing(int stream, cudaStreamCaptureStatus* s) { *s = cudaStreamCaptureStatus(stream == capturing); return cudaSuccess; }
+cudaError_t cudaFuncSetCacheConfig(void (*)(), int config) { printf("cache(%d) ", config); return cudaSuccess; }
+enum cudaDeviceAttr { cudaDevAttrComputeCapabilityMinor, cudaDevAttrComputeCapabilityMajor };
+cudaError_t cudaGetDevice(int*) { return cudaSuccess; }
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int) { *value = 9 * which; return cudaSuccess; }
 cudaError_t cudaGetLastError() { printf("cleared "); return failure; }
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, void (*)()) { return cudaSuccess; }
-cudaError_t cudaFuncSetAttribute(void (*)(), int, int n) { printf("opt-in "); return cudaError_t(n > 99999); }
+cudaError_t cudaFuncSetAttribute(void (*)(), int which, int n) { which == 0 ? printf("opt-in ") : printf("carveout(%d) ", n); return cudaError_t(n > 99999); }
 cudaError_t cudaMallocAsync(void** p, size_t n, int stream) { *p = p; printf("alloc(%zu,%d) ", n, stream); return cudaError_t(n > 99999999); }
 cudaError_t cudaFreeAsync(void*, int stream) { printf("free(%d) ", stream); return cudaSuccess; }
 struct Launch {
@@ -31,6 +39,19 @@ void first() { printf("first"); }
 void second() { printf("second"); }
 constexpr int SUM_T = 32;
 )";
+
+std::string output_of(const Launcher& launcher, const std::string& calls) {
+  const TempFolder folder;
+  write_file(folder.path() / "main.cpp",
+             runtime + launcher.helpers +
+                 replace_all(replace_all(launcher.definition, "<<<", " % Launch("), ">>>", ")") +
+                 "\nint main() {\n" + calls + "}\n");
+  Command command =
+      shell_command(shell_word(KERNHONE_CXX) + " -std=c++11 -Wall -Wextra -Werror main.cpp && ./a.out");
+  command.folder = folder.path();
+  const Finished finished = run(command);
+  return finished.output + finished.errors;
+}
 
 TEST(Launcher, RunsThePlanOnlyWhereAllOfItCanRun) {
   const Kernel kernel =
@@ -52,21 +73,44 @@ TEST(Launcher, RunsThePlanOnlyWhereAllOfItCanRun) {
       {"4, 64, 0, 7, 1, 50000000, 0", "alloc(200000000,7) cleared sum(4x1,64,0,7)"},
       {"4, 64, 0, 7, 1, 1, 60000", "alloc(4,7) opt-in first(2x1,32,0,7) second(1x1,64,60000,7) free(7)"},
       {"4, 64, 0, 7, 1, 1, 200000", "alloc(4,7) opt-in cleared free(7) sum(4x1,64,0,7)"}};
-  const std::string launcher = make_launcher(kernel, variant, default_config(variant), {}, true).definition;
-  std::string source =
-      runtime + replace_all(replace_all(launcher, "<<<", " % Launch("), ">>>", ")") + "\nint main() {\n";
+  std::string calls;
   std::string expected;
-  for (const auto& [arguments, calls] : cases) {
-    source += "launch(" + arguments + ", nullptr); puts(\"\");\n";
-    expected += calls + " \n";
+  for (const auto& [arguments, requests] : cases) {
+    calls += "launch(" + arguments + ", nullptr); puts(\"\");\n";
+    expected += requests + " \n";
   }
-  const TempFolder folder;
-  write_file(folder.path() / "main.cpp", source + "}\n");
-  Command command =
-      shell_command(shell_word(KERNHONE_CXX) + " -std=c++11 -Wall -Wextra -Werror main.cpp && ./a.out");
-  command.folder = folder.path();
-  const Finished finished = run(command);
-  EXPECT_EQ(finished.output, expected) << finished.errors << launcher;
+  EXPECT_EQ(output_of(make_launcher(kernel, variant, default_config(variant), {}), calls), expected);
+}
+
+TEST(Launcher, GivesWayInAGraphAndInAnotherBuildAndHandsOnAttributes) {
+  const Kernel kernel = kernel_from("__global__ void sum() {}");
+  const Variant variant =
+      parse_variant("#pragma kernhone launch first<<<1, 32>>>()\n__global__ void first() {}");
+  Launcher launcher =
+      make_launcher(kernel, variant, {},
+                    {.demands = {.least_arch = 80, .arch_limit = 100, .macros = {"!defined(OTHER)"}},
+                     .spares_graphs = true,
+                     .copies_carveout = true,
+                     .cache_config = "cudaFuncCachePreferL1"});
+  EXPECT_EQ(output_of(launcher,
+                      "for (int arch : {75, 80, 100}) { compiled_for = arch; launch(4, 64, 0, 7); }"
+                      "compiled_for = 90; launch(4, 64, 0, capturing);"),
+            "sum(4x1,64,0,7) cache(2) carveout(25) first(1x1,32,0,7) sum(4x1,64,0,7) sum(4x1,64,0,9) ");
+  launcher.helpers = "#define OTHER\n";
+  EXPECT_EQ(output_of(launcher, "launch(4, 64, 0, 7);"), "sum(4x1,64,0,7) ");
+}
+
+// The guard asks the GPU, which here is newer than the code that it was given to compile.
+TEST(Launcher, AGuardOnTheDeviceDoesNotLetInABodyThatWasCompiledOut) {
+  const Kernel kernel = kernel_from("__global__ void sum() {}");
+  const Variant variant = parse_variant(
+      "#pragma kernhone when device.arch >= 80\n#pragma kernhone launch first<<<1, 32>>>()\n"
+      "__global__ void first() {\n#if __CUDA_ARCH__ >= 800\n__syncthreads();\n#endif\n}");
+  const Launcher launcher =
+      make_launcher(kernel, variant, {}, {.demands = demands_of(kernel, variant, {.arch = 90})});
+  EXPECT_EQ(
+      output_of(launcher, "for (int arch : {52, 75, 80, 90}) { compiled_for = arch; launch(4, 64, 0, 7); }"),
+      "sum(4x1,64,0,7) sum(4x1,64,0,7) first(1x1,32,0,7) first(1x1,32,0,7) ");
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include "patch/edits.hpp"
 #include "tests/patch/checkout.hpp"
 #include "tests/support/folder.hpp"
 
@@ -82,6 +83,82 @@ int main() { sum<<<2, 2>>>(2, static_cast<double*>(nullptr)); }
   project.apply({project.winner("sum-main-2", "#pragma kernhone launch sum<<<1, n, shared>>>(n, y)")});
   EXPECT_THAT(project.file("main.cu"), AllOf(HasSubstr("_tuned::launch(1, 1,"), HasSubstr("sum<<<2, 2>>>")));
   project.build();
+}
+
+TEST(Sites, AStoredAddressStaysTheOriginals) {
+  const std::string uses =
+      "void (*stored)(int, const float*) = sum;\nvoid later() { stored<<<1, 1>>>(1, nullptr); }\n";
+  const Checkout project(FileTexts{{"main.cu", "__global__ void sum(int n, const float* y) {}\n" + uses +
+                                                   "int main() { sum<<<2, 2>>>(2, nullptr); }\n"}});
+  EXPECT_THAT(project.apply({project.winner("sum", plan)}).patches.at(0).text,
+              HasSubstr("original:\n- main.cu:2: "));
+  EXPECT_THAT(project.file("main.cu"), AllOf(HasSubstr(uses), HasSubstr("sum_tuned::launch(2, 2,")));
+}
+
+TEST(Sites, AnInstanceThatWasNotCheckedKeepsTheOriginal) {
+  const std::string head = "template <class T, int N> __global__ void sum(int n, const float* y)";
+  const Checkout project(FileTexts{{"main.cu", head + R"( {}
+template <class T> void each() { sum<T, 2><<<3, 3>>>(3, nullptr); }
+int main() {
+  sum<float, 1><<<1, 1>>>(1, nullptr);
+  sum<float, 2><<<2, 2>>>(2, nullptr);
+  each<float>();
+  each<double>();
+}
+)"}});
+  Winner winner = project.winner("sum", plan);
+  const auto& instances = winner.kernel.instances;
+  const auto checked =
+      std::ranges::find(instances, "sum<float, 2>", &Instance::expression) - instances.begin();
+  std::vector<Workload> workloads = {{.instance = static_cast<std::size_t>(checked)}};
+  drop_unchecked_instances(winner.kernel, workloads);
+  EXPECT_EQ(unchecked_obstacle(winner.kernel), std::nullopt);
+  EXPECT_EQ(instances.at(workloads[0].instance).expression, "sum<float, 2>");
+  EXPECT_THAT(patch_obstacle(winner.kernel, parse_variant(head + " { return; }")),
+              testing::Optional(HasSubstr("cannot be checked")));
+  EXPECT_THAT(project.apply({winner}).patches.at(0).text, HasSubstr("`sum<float, 1>`"));
+  EXPECT_THAT(
+      project.file("main.cu"),
+      AllOf(HasSubstr("IsSame<T, float>::value && N == 2"), HasSubstr("sum_tuned::launch<T, 2>(3, 3,"),
+            HasSubstr("sum_tuned::launch<float, 2>(2, 2,"), HasSubstr("sum<float, 1><<<1, 1>>>")));
+  project.build();
+}
+
+TEST(Sites, ALaunchOfSeveralInstancesKeepsTheOriginalIfTheLauncherCannotNameThem) {
+  Kernel kernel = kernel_from(R"(template <class T> __global__ void sum(int n, const float* y) {}
+template <class T> void each() { sum<T><<<1, 1>>>(1, nullptr); }
+struct One {};
+struct Other {};
+void both() { each<One>(); each<Other>(); })");
+  std::vector<Workload> workloads = {{.instance = 1}};
+  drop_unchecked_instances(kernel, workloads);
+  EXPECT_THAT(patch_obstacle(kernel, parse_variant(plan)), testing::Optional(HasSubstr("was captured")));
+  EXPECT_THAT(unchecked_obstacle(kernel), testing::Optional(HasSubstr("would also change the launch at")));
+}
+
+TEST(Sites, AnotherDefinitionOfTheKernelKeepsItsLaunches) {
+  const auto source = [](const std::string& condition) {
+    return FileTexts{{"main.cu", "#if " + condition + R"(
+__global__ void sum(int n, const float* y) {}
+void near() { sum<<<1, 1>>>(1, nullptr); }
+#else
+__global__ void sum(int, const float*) { __syncthreads(); }
+#endif
+int main() {
+  sum<<<2, 2>>>(2, nullptr);  // all
+}
+)"}};
+  };
+  const Checkout by_arch(source("__CUDA_ARCH__ != 520"));
+  EXPECT_THAT(by_arch.series({by_arch.winner("sum", plan)}).refused.at("sum"),
+              HasSubstr("another definition"));
+  const Checkout project(source("!PLAIN"));
+  project.apply({project.winner("sum", plan)});
+  EXPECT_THAT(project.file("main.cu"),
+              AllOf(HasSubstr("void near() { sum_tuned::launch(1, 1, 0, 0, 1, nullptr); }"),
+                    HasSubstr("{\n#if (!PLAIN)\n  sum_tuned::launch(2, 2, 0, 0, 2, nullptr);\n#else\n"
+                              "  sum<<<2, 2>>>(2, nullptr);  // all\n#endif\n}")));
+  project.build("-DPLAIN");
 }
 
 TEST(Sites, AKernelThatAMacroMakesCanHaveAPlan) {

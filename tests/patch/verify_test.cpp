@@ -38,13 +38,14 @@ class Verify : public testing::Test {
     return winner;
   }
 
-  Verification of(const std::vector<Winner>& winners, const std::string& build = "true") {
+  Verification of(const std::vector<Winner>& winners, const std::string& build = "true",
+                  const std::string& flag = "-O2") {
     Workspace workspace({project_.root(), build, "", {"sh", "app.sh", folder_.path() / "runs"}},
                         folder_.path() / "work", {});
     const std::string file = project_.root() / "main.cu";
     return verify(workspace, winners,
                   {.has_gpu = true,
-                   .commands = {{project_.root(), file, {"", "-include", "absent.h", file}}},
+                   .commands = {{project_.root(), file, {"", "-include", "absent.h", flag, file}}},
                    .fallback = [&](const Winner& failed) { return storing(failed.kernel.id, 7); },
                    .progress = [](const std::string&) {}});
   }
@@ -69,6 +70,72 @@ TEST_F(Verify, TriesABitExactVariantInPlaceOfOneThatMakesItFail) {
   const Verification result = of({storing("a", 666, false), storing("b", 1)});
   ASSERT_EQ(result.kept.size(), 2U);
   EXPECT_THAT(result.kept[0].proposal.text, HasSubstr("= 7"));
+}
+
+TEST_F(Verify, DropsAPatchThatTheProjectsArchitectureLeavesOut) {
+  Winner winner = storing("a", 1);
+  winner.proposal.text = "__global__ void a(float* y) { *y = __reduce_max_sync(~0U, 1); }";
+  winner.device.arch = 90;
+  EXPECT_THAT(
+      of({winner}, "true", "-arch=sm_75").dropped,
+      ElementsAre(Pair("a", HasSubstr("never ran in the application; it needs a build with -arch=sm_80"))));
+  EXPECT_THAT(of({winner}, "true", "--generate-code=arch=compute_90,code=[sm_90]").dropped,
+              ElementsAre(Pair("a", HasSubstr("1.00x in the application"))));
+}
+
+TEST_F(Verify, SaysWithNoGpuThatTheBuildLeftTheNewCodeOut) {
+  Winner winner = storing("a", 1);
+  winner.proposal.text = "__global__ void a(float* y) { *y = __reduce_max_sync(~0U, 1); }";
+  winner.device.arch = 90;
+  Workspace workspace({project_.root(), "true"}, folder_.path() / "work", {});
+  const auto missing = [&](const std::string& flag) {
+    const VerifyOptions options{.commands = {{.words = {"nvcc", flag}}},
+                                .progress = [](const std::string&) {}};
+    return join(verify(workspace, {winner}, options).kept.at(0).trial.evidence.checks_missing, "\n");
+  };
+  EXPECT_THAT(missing("-O2"), HasSubstr("leaves the new code out; it needs a build with -arch=sm_80"));
+  EXPECT_THAT(missing("-arch=sm_86"), testing::Not(HasSubstr("new code")));
+}
+
+// The build logs itself, and refuses the patches that store 666, and a 5 together with a 6.
+TEST(Culprits, AreFoundInFewBuildsAndTheRestAreKept) {
+  std::string source;
+  for (char name = 'a'; name < 'a' + 16; ++name) {
+    source += "__global__ void " + std::string(1, name) + "(float* y) { *y = 0; }\n";
+  }
+  const Checkout project({{"main.cu", source}, {"notes", ""}});
+  const auto outcome = [&](const std::map<char, int>& stored) {
+    std::vector<Winner> winners;
+    for (char name = 'a'; name < 'a' + 16; ++name) {
+      winners.push_back(
+          project.winner({name}, "__global__ void " + std::string(1, name) + "(float* y) { *y = " +
+                                     std::to_string(stored.contains(name) ? stored.at(name) : 1) + "; }"));
+    }
+    const TempFolder folder;
+    const fs::path log = folder.path() / "builds";
+    Workspace workspace(
+        {project.root(),
+         "printf . >> " + shell_word(log.string()) +
+             " && ! grep -q 666 main.cu && ! { grep -q '= 5' main.cu && grep -q '= 6' main.cu; }"},
+        folder.path() / "work", {});
+    const Verification result = verify(workspace, winners, {.progress = [](const std::string&) {}});
+    EXPECT_EQ(result.kept.size() + result.dropped.size(), 16U);
+    std::string dropped;
+    for (const auto& [id, why] : result.dropped) {
+      dropped += id;
+    }
+    // The first build has no patch.
+    return std::pair(dropped, read_file(log).size() - 1);
+  };
+  EXPECT_THAT(outcome({{'a', 666}}), Pair("a", 6U));
+  EXPECT_THAT(outcome({{'p', 666}}), Pair("p", 6U));
+  EXPECT_THAT(outcome({{'c', 5}, {'k', 6}}), Pair("k", 6U));
+  EXPECT_THAT(outcome({{'d', 666}, {'m', 666}}), Pair("dm", testing::Le(11U)));
+  std::map<char, int> all;
+  for (char name = 'a'; name < 'a' + 16; ++name) {
+    all[name] = 666;
+  }
+  EXPECT_THAT(outcome(all), Pair("abcdefghijklmnop", testing::Le(24U)));
 }
 
 TEST_F(Verify, SaysWhyNvccCannotCompileTheUnpatchedSources) {

@@ -1,0 +1,255 @@
+#include "patch/habits.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <ranges>
+#include <span>
+
+#include "kernel/tokens.hpp"
+#include "patch/branches.hpp"
+#include "patch/source_text.hpp"
+#include "support/text.hpp"
+
+namespace kernhone {
+namespace {
+
+constexpr std::uintmax_t largest_source = std::uintmax_t{4} << 20;
+constexpr std::string_view signs[] = {"hip/hip_runtime", "__HIP", "BeginCapture", "FuncSet"};
+
+// `tokens` start with the call's opening parenthesis.
+std::set<std::string> names_in_call(std::span<const Token> tokens) {
+  std::set<std::string> names;
+  int depth = 0;
+  for (const Token& token : tokens) {
+    depth += static_cast<int>(token.text == "(") - static_cast<int>(token.text == ")");
+    if (depth <= 0) {
+      break;
+    }
+    names.emplace(token.text);
+  }
+  return names;
+}
+
+void note_api_macros(Habits& habits, const std::vector<Definition>& definitions) {
+  std::set<std::string> macros;
+  std::string stream;
+  for (const auto& [name, words, offset] : definitions) {
+    if (words.size() == 3 && words[0] == "define" && words[2].starts_with("cuda")) {
+      macros.insert(name);
+      stream = words[2] == "cudaStream_t" ? name : stream;
+    }
+  }
+  if (!stream.empty()) {
+    habits.stream_macro = stream;
+    habits.api_macros = std::move(macros);
+  }
+}
+
+void note_alternatives(Habits& habits, std::string_view code, const std::vector<Definition>& definitions) {
+  std::map<const Definition*, std::string> innermost;
+  for (const Branch& branch : project_branches_in(code)) {
+    for (auto each = std::ranges::lower_bound(definitions, branch.range.begin, {}, &Definition::offset);
+         each != definitions.end() && each->offset < branch.range.end; ++each) {
+      innermost.try_emplace(&*each, branch.condition);
+    }
+  }
+  for (const auto& [definition, condition] : innermost) {
+    habits.alternatives[definition->name][definition->words].insert(condition);
+  }
+  // Two functions in one branch may each have their own type of one name.
+  std::erase_if(habits.alternatives, [](const auto& entry) {
+    const auto& ways = entry.second;
+    return std::ranges::all_of(ways, [&](const auto& way) { return way.second == ways.begin()->second; });
+  });
+}
+
+void note_code(Habits& habits, std::string_view code) {
+  const std::vector<Token> tokens = tokenize(code);
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const std::string_view text = tokens[i].text;
+    if (tokens[i].kind == Token::Kind::directive) {
+      habits.builds_with_hip |= contains(text, "hip/hip_runtime") || contains(text, "__HIP");
+      note_code(habits, replace_all(text, "#", " "));
+    } else if (tokens[i].kind == Token::Kind::identifier) {
+      habits.captures_graphs |= contains(text, "StreamBeginCapture");
+      habits.sets_carveouts |= text.ends_with("PreferredSharedMemoryCarveout");
+      if (const bool is_cache = text.ends_with("FuncSetCacheConfig");
+          is_cache || text.ends_with("FuncSetAttribute")) {
+        (is_cache ? habits.cache_calls : habits.attribute_calls)
+            .push_back(names_in_call(std::span(tokens).subspan(i + 1)));
+      }
+    }
+  }
+}
+
+// A run's folder and an MEP hold code that is not the project's.
+bool is_foreign(const fs::path& folder) {
+  std::error_code unreadable;
+  return folder.filename().string().starts_with('.') || fs::exists(folder / "run.sqlite", unreadable) ||
+         fs::exists(folder / "mep.json", unreadable);
+}
+
+std::vector<std::string> includes_in(std::string_view code) {
+  std::vector<std::string> includes;
+  for (const std::string& line : lines_of(code)) {
+    const std::size_t open = line.find_first_of("\"<");
+    if (trim(line).starts_with('#') && trim(trim(line).substr(1)).starts_with("include") &&
+        open != line.npos) {
+      includes.push_back(line.substr(open + 1, line.find_first_of("\">", open + 1) - open - 1));
+    }
+  }
+  return includes;
+}
+
+using Edges = std::multimap<std::string, std::string>;
+
+std::set<std::string> reached_from(std::set<std::string> files, const Edges& edges) {
+  for (std::vector<std::string> open(files.begin(), files.end()); !open.empty();) {
+    const auto [first, last] = edges.equal_range(open.back());
+    open.pop_back();
+    for (const auto& [from, to] : std::ranges::subrange(first, last)) {
+      if (files.insert(to).second) {
+        open.push_back(to);
+      }
+    }
+  }
+  return files;
+}
+
+}  // namespace
+
+ProjectText::ProjectText(const fs::path& root) {
+  for (auto entry = fs::recursive_directory_iterator(root, fs::directory_options::skip_permission_denied);
+       entry != fs::end(entry); ++entry) {
+    std::error_code broken;
+    if (entry->is_directory(broken) && is_foreign(*entry)) {
+      entry.disable_recursion_pending();
+    } else if (is_source(entry->path().string()) && entry->is_regular_file(broken) &&
+               entry->file_size() < largest_source && access(entry->path().c_str(), R_OK) == 0) {
+      const std::string path = entry->path().lexically_relative(root).string();
+      files_[path] = read(clean_text(read_file(*entry)));
+      paths_.emplace(entry->path().filename().string(), path);
+    }
+  }
+}
+
+ProjectText::File ProjectText::read(std::string_view code) {
+  File file{.includes = includes_in(code)};
+  if (std::ranges::any_of(signs, [&](std::string_view sign) { return contains(code, sign); })) {
+    note_code(file.habits, code);
+  }
+  if (contains(code, "define") || contains(code, "endif")) {
+    const std::vector<Definition> definitions = definitions_in(code);
+    note_api_macros(file.habits, definitions);
+    note_alternatives(file.habits, code, definitions);
+    std::ranges::set_difference(macros_defined_in(code), macros_tested_in(code),
+                                std::inserter(file.fixed, file.fixed.end()));
+  }
+  return file;
+}
+
+// The -I flags are not known, so of several files that fit, it takes the one nearest to `home`. "" if none
+// does.
+std::string ProjectText::resolve(const std::string& from, const std::string& include,
+                                 const std::string& home) const {
+  const fs::path beside = (fs::path(from).parent_path() / include).lexically_normal();
+  if (files_.contains(beside.string())) {
+    return beside.string();
+  }
+  const auto nearness = [&](const std::string& path) {
+    return std::pair(std::ranges::mismatch(path, home).in1 - path.begin(), path);
+  };
+  std::string best;
+  const auto [first, last] = paths_.equal_range(beside.filename().string());
+  for (const auto& [name, path] : std::ranges::subrange(first, last)) {
+    if (("/" + path).ends_with("/" + replace_all(include, "../", "")) && nearness(path) > nearness(best)) {
+      best = path;
+    }
+  }
+  return best;
+}
+
+std::set<std::string> ProjectText::compiled_with(const Kernel& kernel) const {
+  Edges includes;
+  Edges included_by;
+  for (const auto& [path, file] : files_) {
+    for (const std::string& include : file.includes) {
+      if (const std::string found = resolve(path, include, kernel.file); !found.empty()) {
+        includes.emplace(path, found);
+        included_by.emplace(found, path);
+      }
+    }
+  }
+  std::set<std::string> roots = reached_from({kernel.file}, included_by);
+  for (const Function& function : kernel.functions) {
+    roots.insert(function.original ? function.original->file : kernel.file);
+  }
+  return reached_from(std::move(roots), includes);
+}
+
+Habits ProjectText::habits_around(const Kernel& kernel) const {
+  const std::set<std::string> together = compiled_with(kernel);
+  Habits all{.settable = macros_defined_in(kernel.source)};
+  for (const auto& [path, file] : files_) {
+    const Habits& own = file.habits;
+    all.captures_graphs |= own.captures_graphs;
+    all.sets_carveouts |= own.sets_carveouts;
+    std::ranges::copy(own.attribute_calls, std::back_inserter(all.attribute_calls));
+    std::ranges::copy(own.cache_calls, std::back_inserter(all.cache_calls));
+    if (!together.contains(path)) {
+      continue;
+    }
+    all.builds_with_hip |= own.builds_with_hip;
+    all.alternatives.insert(own.alternatives.begin(), own.alternatives.end());
+    std::erase_if(all.settable,
+                  [&fixed = file.fixed](const std::string& name) { return fixed.contains(name); });
+    if (all.stream_macro.empty()) {
+      all.stream_macro = own.stream_macro;
+      all.api_macros = own.api_macros;
+    }
+  }
+  return all;
+}
+
+StreamType stream_type_in(const Habits& habits, std::string_view file) {
+  // A file that uses one of the macros has their header.
+  if (!habits.stream_macro.empty() && habits.builds_with_hip &&
+      std::ranges::any_of(names_used_in(file),
+                          [&](const std::string& name) { return habits.api_macros.contains(name); })) {
+    return {habits.stream_macro};
+  }
+  if (!habits.builds_with_hip) {
+    return {};
+  }
+  return {"LaunchStream",
+          "#ifdef __HIPCC__\nusing LaunchStream = hipStream_t;\n#else\nusing LaunchStream = "
+          "cudaStream_t;\n#endif\n"};
+}
+
+std::set<std::string> cache_configs_of(const Habits& habits, const std::string& kernel) {
+  std::set<std::string> configs;
+  for (const std::set<std::string>& names : habits.cache_calls) {
+    if (!names.contains(kernel)) {
+      continue;
+    }
+    std::set<std::string> found;
+    for (const std::string& name : names) {
+      if (const std::size_t at = name.find("FuncCachePrefer"); at != name.npos) {
+        found.insert("cuda" + name.substr(at));
+      }
+    }
+    configs.merge(found.empty() ? std::set<std::string>{""} : found);
+  }
+  return configs;
+}
+
+bool sets_clusters_on(const Habits& habits, const std::string& kernel) {
+  return std::ranges::any_of(habits.attribute_calls, [&](const std::set<std::string>& names) {
+    return names.contains(kernel) && std::ranges::any_of(names, [](const std::string& name) {
+             return contains(name, "RequiredCluster");
+           });
+  });
+}
+
+}  // namespace kernhone

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernel/kernel.hpp"
+#include "support/files.hpp"
+
+namespace kernhone {
+
+// What a project does that a kernel's patch has to fit in with. It is read from the text, as the files and
+// the
+// `#if` branches that say so need not be among those that were parsed.
+struct Habits {
+  // These are of the files that are compiled together with the kernel.
+  bool builds_with_hip = false;
+  // Its own name for cudaStream_t, or "", and the macros for CUDA's names in the file that has it.
+  std::string stream_macro;
+  std::set<std::string> api_macros;
+  // The macros and types that a file defines in several ways under #if: by name, then by the definition's
+  // tokens, the conditions that choose it.
+  std::map<std::string, std::map<std::vector<std::string>, std::set<std::string>>> alternatives;
+  // The kernel's macros that a -D flag can set.
+  std::set<std::string> settable;
+
+  // These are of any file.
+  bool captures_graphs = false;
+  bool sets_carveouts = false;
+  // The names in each call of cudaFuncSetAttribute or cudaFuncSetCacheConfig, and of macros named like them.
+  std::vector<std::set<std::string>> attribute_calls;
+  std::vector<std::set<std::string>> cache_calls;
+};
+
+// One reading of all the project's sources.
+class ProjectText {
+ public:
+  explicit ProjectText(const fs::path& root);
+
+  Habits habits_around(const Kernel& kernel) const;
+
+ private:
+  struct File {
+    // Between the quotes or the angle brackets.
+    std::vector<std::string> includes;
+    // The macros that it defines, and does not test.
+    std::set<std::string> fixed;
+    Habits habits;
+  };
+
+  static File read(std::string_view code);
+  std::string resolve(const std::string& from, const std::string& include, const std::string& home) const;
+  std::set<std::string> compiled_with(const Kernel& kernel) const;
+
+  // By the path from the root, and those paths by their last part.
+  std::map<std::string, File> files_;
+  std::multimap<std::string, std::string> paths_;
+};
+
+// How a launcher in one of the project's files names the type of a stream.
+struct StreamType {
+  std::string name = "cudaStream_t";
+  // The lines that declare that name, if the project does not.
+  std::string declaration;
+};
+
+StreamType stream_type_in(const Habits& habits, std::string_view file);
+
+// The cudaFuncCache values that the project sets on kernels of this name; "" stands for one that is computed.
+std::set<std::string> cache_configs_of(const Habits& habits, const std::string& kernel);
+
+bool sets_clusters_on(const Habits& habits, const std::string& kernel);
+
+}  // namespace kernhone
