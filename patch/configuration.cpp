@@ -69,10 +69,11 @@ bool spells_out(std::string_view code, const std::string& type, const std::set<s
 
 class Pinner {
  public:
-  Pinner(Demands& demands, const Kernel& kernel, const Variant& variant, int arch)
+  Pinner(Demands& demands, const Kernel& kernel, const Variant& variant, int arch, const Habits& habits)
       : demands_(demands),
         kernel_(kernel),
         variant_(variant),
+        habits_(habits),
         arch_(arch),
         original_(superseded_text(kernel, variant)),
         defined_(macros_defined_in(kernel.source)),
@@ -111,7 +112,7 @@ class Pinner {
   }
 
   // The extracted source has only the definition that the build chose, and the variant may rely on that one.
-  void pin_alternatives(const Habits& habits) {
+  void pin_alternatives() {
     const std::set<std::string> before = reached_from(original_);
     const std::set<std::string> after = reached_from(variant_.text);
     const std::set<std::string> known = names_used_in(original_);
@@ -130,11 +131,11 @@ class Pinner {
           std::ranges::count(tokenize(variant_.code), body, &Token::text) == 0) {
         continue;
       }
-      const std::string value = habits.settable.contains(name) ? body : "";
-      const auto found = habits.alternatives.find(name);
+      const std::string value = habits_.settable.contains(name) ? body : "";
+      const auto found = habits_.alternatives.find(name);
       if (is_number && !value.empty()) {
         demands_.macros.insert(fmt::format("{} == {}", name, value));
-      } else if (found != habits.alternatives.end() && found->second.contains(words)) {
+      } else if (found != habits_.alternatives.end() && found->second.contains(words)) {
         const std::set<std::string>& conditions = found->second.at(words);
         const std::string any = join({conditions.begin(), conditions.end()}, ") || (");
         demands_.macros.insert(conditions.size() > 1 ? "((" + any + "))" : any);
@@ -207,6 +208,13 @@ class Pinner {
   }
 
   void pin_macro(const std::string& name, bool by_value, bool is_new, std::set<std::string> expanding) {
+    // A launcher cannot test it, and need not where the plan has just the original's blocks.
+    if (!variant_.plan.empty() && name != "__CUDA_ARCH__" && habits_.by_arch.contains(name) &&
+        !reached_from(without_common_blocks(variant_.code, original_) + "\n" +
+                      without_common_blocks(original_, variant_.code))
+             .contains(name)) {
+      return;
+    }
     const auto& constants = kernel_.instances.at(0).constants;
     const auto definition = std::ranges::find(definitions_, name, &Definition::name);
     const bool is_projects = defined_.contains(name) && !local_.contains(name);
@@ -227,6 +235,7 @@ class Pinner {
   Demands& demands_;
   const Kernel& kernel_;
   const Variant& variant_;
+  const Habits& habits_;
   int arch_;
   std::string original_;
   std::set<std::string> defined_;
@@ -292,9 +301,9 @@ std::string superseded_text(const Kernel& kernel, const Variant& variant) {
 
 void keep_to_configuration(Demands& demands, const Kernel& kernel, const Variant& variant, int arch,
                            const Habits& habits) {
-  Pinner pinner(demands, kernel, variant, arch);
+  Pinner pinner(demands, kernel, variant, arch, habits);
   pinner.pin_conditions();
-  pinner.pin_alternatives(habits);
+  pinner.pin_alternatives();
   pinner.pin_template_types();
 }
 

@@ -104,17 +104,31 @@ std::vector<std::string> includes_in(std::string_view code) {
 
 using Edges = std::multimap<std::string, std::string>;
 
-std::set<std::string> reached_from(std::set<std::string> files, const Edges& edges) {
-  for (std::vector<std::string> open(files.begin(), files.end()); !open.empty();) {
+Edges decisions_in(std::string_view code, const std::vector<Definition>& definitions) {
+  Edges edges;
+  for (const Branch& branch : branches_in(code)) {
+    const std::set<std::string> tested = macros_tested_in("#if " + branch.condition);
+    for (auto each = std::ranges::lower_bound(definitions, branch.range.begin, {}, &Definition::offset);
+         each != definitions.end() && branch.holds(each->offset); ++each) {
+      for (const std::string& name : each->words[0] == "define" ? tested : std::set<std::string>()) {
+        edges.emplace(name, each->name);
+      }
+    }
+  }
+  return edges;
+}
+
+std::set<std::string> reached_from(std::set<std::string> names, const Edges& edges) {
+  for (std::vector<std::string> open(names.begin(), names.end()); !open.empty();) {
     const auto [first, last] = edges.equal_range(open.back());
     open.pop_back();
     for (const auto& [from, to] : std::ranges::subrange(first, last)) {
-      if (files.insert(to).second) {
+      if (names.insert(to).second) {
         open.push_back(to);
       }
     }
   }
-  return files;
+  return names;
 }
 
 }  // namespace
@@ -143,6 +157,7 @@ ProjectText::File ProjectText::read(std::string_view code) {
     const std::vector<Definition> definitions = definitions_in(code);
     note_api_macros(file.habits, definitions);
     note_alternatives(file.habits, code, definitions);
+    file.decides = decisions_in(code, definitions);
     std::ranges::set_difference(macros_defined_in(code), macros_tested_in(code),
                                 std::inserter(file.fixed, file.fixed.end()));
   }
@@ -190,6 +205,7 @@ std::set<std::string> ProjectText::compiled_with(const Kernel& kernel) const {
 
 Habits ProjectText::habits_around(const Kernel& kernel) const {
   const std::set<std::string> together = compiled_with(kernel);
+  Edges decides;
   Habits all{.settable = macros_defined_in(kernel.source)};
   for (const auto& [path, file] : files_) {
     const Habits& own = file.habits;
@@ -201,6 +217,7 @@ Habits ProjectText::habits_around(const Kernel& kernel) const {
       continue;
     }
     all.builds_with_hip |= own.builds_with_hip;
+    decides.insert(file.decides.begin(), file.decides.end());
     all.alternatives.insert(own.alternatives.begin(), own.alternatives.end());
     std::erase_if(all.settable,
                   [&fixed = file.fixed](const std::string& name) { return fixed.contains(name); });
@@ -209,6 +226,7 @@ Habits ProjectText::habits_around(const Kernel& kernel) const {
       all.api_macros = own.api_macros;
     }
   }
+  all.by_arch = reached_from({"__CUDA_ARCH__"}, decides);
   return all;
 }
 

@@ -25,6 +25,9 @@ struct Habits {
   std::map<std::string, std::map<std::vector<std::string>, std::set<std::string>>> alternatives;
   // The kernel's macros that a -D flag can set.
   std::set<std::string> settable;
+  // The macros whose definition the architecture chooses, so that host and device code may see different
+  // ones.
+  std::set<std::string> by_arch;
 
   // These are of any file.
   bool captures_graphs = false;
@@ -47,6 +50,8 @@ class ProjectText {
     std::vector<std::string> includes;
     // The macros that it defines, and does not test.
     std::set<std::string> fixed;
+    // From each macro that an #if tests to those that are defined under it.
+    std::multimap<std::string, std::string> decides;
     Habits habits;
   };
 

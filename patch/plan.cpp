@@ -258,6 +258,18 @@ void rewrite_site(Editor& editor, const Launcher& launcher, const LaunchSite& si
   }
 }
 
+// The launcher could then be compiled without its kernels, or the kernels without it.
+void refuse_macros_by_arch(const Editor& editor) {
+  for (const std::string& name : names_used_in(editor.demands.build_condition())) {
+    if (editor.habits.by_arch.contains(name)) {
+      throw InputError(fmt::format(
+          "it depends on `{}`, which is not the same for the host and for every architecture\n  keep the "
+          "original's #if blocks as they are, or use no launch plan",
+          name));
+    }
+  }
+}
+
 // The runtime cannot be asked for it.
 std::string cache_config_of(Editor& editor) {
   const std::set<std::string> configs = cache_configs_of(editor.habits, editor.kernel.name);
@@ -305,6 +317,7 @@ void add_plan(Editor& editor) {
     throw InputError(fmt::format(
         "`{}` has an explicit specialisation\n  a variant with no launch plan can be used", kernel.name));
   }
+  refuse_macros_by_arch(editor);
   if (sets_clusters_on(editor.habits, kernel.name)) {
     throw InputError(
         fmt::format("the project gives `{}` a cluster size, which suits only its own launch\n  a variant "

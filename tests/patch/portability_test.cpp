@@ -252,6 +252,20 @@ TEST(Fences, ANumberThatDecidesNothingNeedsNone) {
   EXPECT_THAT(project.series({project.winner("sum", plan)}).patches.at(0).text, Not(HasSubstr("+#if")));
 }
 
+TEST(Fences, ALauncherCannotTestAMacroThatTheArchitectureSets) {
+  const std::string block = "\n#ifdef HAS_ASYNC\n  y[0] = n;\n#else\n  *y = n;\n#endif\n";
+  const Checkout project(
+      {{"arch.h", "#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800\n#define AMPERE 1\n#endif\n"},
+       {"main.cu", "#include \"arch.h\"\n#if AMPERE\n#define HAS_ASYNC\n#endif\n" +
+                       replace_all(plain, "y[0] = n;", block)}});
+  const auto series = [&](const std::string& body) {
+    return project.series({project.winner("sum", replace_all(plan, "y[0] = n;", body))});
+  };
+  EXPECT_THAT(series(block).patches.at(0).text, Not(HasSubstr("defined(HAS_ASYNC)")));
+  EXPECT_THAT(series("\n#ifdef HAS_ASYNC\n  y[0] = n;\n#endif\n").refused,
+              ElementsAre(Pair("sum", HasSubstr("depends on `HAS_ASYNC`"))));
+}
+
 TEST(Fences, AHelperAndItsCallerChangeTogetherOrNotAtAll) {
   const auto series = [](const std::string& condition) {
     const Checkout project(FileTexts{{"main.cu", "#if " + condition + R"(
