@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <ranges>
 #include <utility>
 
 #include "kernel/toolkit.hpp"
@@ -19,6 +20,7 @@ namespace {
 using Tree = Workspace::Tree;
 
 constexpr double least_gain = 1.02;
+constexpr double least_loss = 1.01;
 // One run cannot tell a gain under this from noise, nor time kernels that take so little in all. An
 // application that is quick is then run again.
 constexpr double clear_gain = 1.15;
@@ -299,7 +301,8 @@ class Verifier {
     const Workspace::Recording& patched = *timed_;
     std::vector<double> before = times_of(base, winners, false);
     std::vector<double> after = times_of(patched, winners, true);
-    bool unclear = false;
+    const auto is_slower_in_all = [&] { return after[winners.size()] > least_loss * before[winners.size()]; };
+    bool unclear = is_slower_in_all();
     for (std::size_t i = 0; i < winners.size(); ++i) {
       unclear = unclear || after[i] < brief_kernel ||
                 (before[i] < clear_gain * after[i] && after[i] < clear_gain * before[i]);
@@ -326,9 +329,17 @@ class Verifier {
     }
     result_.kernel_speedup = before[winners.size()] / after[winners.size()];
     result_.wall_speedup = before.back() / after.back();
-    return std::erase_if(winners, [&](const Winner& winner) {
-             return result_.dropped.contains(winner.kernel.id);
-           }) == 0;
+    const auto is_dropped = [&](const Winner& winner) { return result_.dropped.contains(winner.kernel.id); };
+    // A patch can slow the kernels after it, through what it leaves in the cache. Nothing tells which one
+    // did.
+    if (std::ranges::none_of(winners, is_dropped) && is_slower_in_all()) {
+      const auto saving = [&](std::size_t i) { return before[i] - after[i]; };
+      const Winner& least = winners[std::ranges::min(std::views::iota(0UL, winners.size()), {}, saving)];
+      result_.dropped[least.kernel.id] =
+          fmt::format("{:.2f}x in the application, but its kernels together were {:.2f}x",
+                      *least.application_speedup, *result_.kernel_speedup);
+    }
+    return std::erase_if(winners, is_dropped) == 0;
   }
 
   void add_evidence(Winner& winner) {

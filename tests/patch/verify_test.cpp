@@ -72,6 +72,19 @@ TEST_F(Verify, TriesABitExactVariantInPlaceOfOneThatMakesItFail) {
   EXPECT_THAT(result.kept[0].proposal.text, HasSubstr("= 7"));
 }
 
+TEST_F(Verify, DropsAPatchThatCostsOtherKernelsMoreThanItSaves) {
+  write_file(project_.root() / "app.sh", R"sh(cat > "$KERNHONE_RECORDING/1.profile" <<END
+0 0 $(grep -q "void a.*= 0" main.cu && echo 8000000 || echo 6000000) _Z1aPf
+0 0 $(grep -q "void b.*= 0" main.cu && echo 8000000 || echo 4000000) _Z1bPf
+0 0 $(grep -q "void a.*= 0" main.cu && echo 8000000 || echo 20000000) _Z1cPf
+END
+)sh");
+  const Verification result = of({storing("b", 1), storing("a", 1)});
+  EXPECT_THAT(result.dropped,
+              ElementsAre(Pair("a", "1.33x in the application, but its kernels together were 0.80x")));
+  EXPECT_NEAR(*result.kernel_speedup, 1.2, 1e-6);
+}
+
 TEST_F(Verify, DropsAPatchThatTheProjectsArchitectureLeavesOut) {
   Winner winner = storing("a", 1);
   winner.proposal.text = "__global__ void a(float* y) { *y = __reduce_max_sync(~0U, 1); }";
