@@ -16,7 +16,8 @@ const std::set<std::string>& LaunchGraph::of(const HostNode& node) {
 }
 
 void LaunchGraph::collect(const HostNode& node, std::set<std::string>& sites) {
-  if (node.kind == HostNode::Kind::launch || node.kind == HostNode::Kind::allocate) {
+  if (node.kind == HostNode::Kind::launch || node.kind == HostNode::Kind::allocate ||
+      node.kind == HostNode::Kind::kernel || node.kind == HostNode::Kind::indirect_launch) {
     sites.insert(node.text);
   } else if (node.kind == HostNode::Kind::call && functions_.contains(node.text)) {
     called_.insert(node.text);

@@ -44,6 +44,11 @@ struct HostNode {
     allocate,
     // At the site `text`: grid, block, shared memory, then the arguments.
     launch,
+    // The address of a kernel, which is taken at the site `text`.
+    kernel,
+    // As `launch`, with a kernel's address last. With `integer` 1, there is one argument: an array of the
+    // arguments' addresses.
+    indirect_launch,
     // A condition and two branches. Yields the value of the branch.
     branch,
     // A condition, a step and a body.

@@ -97,6 +97,7 @@ class Interpreter {
       case Kind::real:
         return {{"", node.real}};
       case Kind::variable:
+      case Kind::kernel:
         return {{"", HostAddress{node.text}}};
       case Kind::record: {
         HostValue record;
@@ -166,6 +167,9 @@ class Interpreter {
       }
       case Kind::launch:
         launch(node.text, operands);
+        return {};
+      case Kind::indirect_launch:
+        launch_indirectly(node, operands);
         return {};
       case Kind::leave:
         leave(node.text, operands);
@@ -397,6 +401,23 @@ class Interpreter {
     } else {
       known.push_back(std::move(facts));
     }
+  }
+
+  void launch_indirectly(const HostNode& node, const std::vector<HostValue>& operands) {
+    const auto* kernel = scalar_in<HostAddress>(operands.back());
+    if (kernel == nullptr) {
+      return;
+    }
+    std::vector<HostValue> parts(operands.begin(),
+                                 node.integer == 1 ? operands.begin() + 3 : operands.end() - 1);
+    for (Integer i = 0; node.integer == 1; ++i) {
+      const HostValue address = load(compute("+", {operands[3], integer_value(i)}, {}));
+      if (scalar_in<HostAddress>(address) == nullptr) {
+        break;
+      }
+      parts.push_back(load(address));
+    }
+    launch(kernel->path, parts);
   }
 
   const HostFunctions& functions_;

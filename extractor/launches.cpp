@@ -112,6 +112,10 @@ class LaunchFinder : public clang::ConstDynamicRecursiveASTVisitor {
     if (site.obstacle.empty() && site.range.file.starts_with("../")) {
       site.obstacle = "it is outside the project's folder";
     }
+    if (site.obstacle.empty() &&
+        std::ranges::any_of(written.parameters(), &clang::ParmVarDecl::isParameterPack)) {
+      site.obstacle = "the kernel has a parameter pack";
+    }
     site.syntax = site.obstacle.empty() ? form.syntax : std::nullopt;
     launches_.push_back({kernel.getNameAsString(),
                          written.isThisDeclarationADefinition() ? unit_.key_of(written) : "",

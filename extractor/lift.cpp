@@ -163,8 +163,9 @@ class Lifter {
     }
   }
 
-  void add_template_parameter(const std::string& declaration, const std::string& argument) {
-    template_parameters_.push_back(declaration);
+  void add_template_parameter(const std::string& kind, const std::string& name, const std::string& argument) {
+    template_kinds_.push_back(kind);
+    template_parameters_.push_back(kind + " " + name);
     template_arguments_.push_back(argument);
   }
 
@@ -175,7 +176,7 @@ class Lifter {
     type = type.getCanonicalType().getUnqualifiedType();
     const std::string text = type->isEnumeralType() ? fmt::format("{}({})", declarator(type), value) : value;
     if (varies && type->isIntegralOrEnumerationType()) {
-      add_template_parameter(declarator(type, name), text);
+      add_template_parameter(declarator(type), name, text);
     } else {
       members_ += fmt::format("  static constexpr {} = {};\n", declarator(type, name), text);
     }
@@ -193,11 +194,6 @@ class Lifter {
         layout.getSize().getQuantity() - (record.isEmpty() ? 0 : layout.getDataSize().getQuantity());
     if (padding > 0) {
       members_ += fmt::format("  char {}padding[{}];\n", unnamed_field, padding);
-    }
-    for (const clang::NamedDecl* declaration : referenced_) {
-      if (declaration->getDeclContext() == base_ && declaration->getAccess() == clang::AS_private) {
-        refuse(fmt::format("it uses `{}`, a private member of its class", declaration->getNameAsString()));
-      }
     }
   }
 
@@ -228,7 +224,7 @@ class Lifter {
       } else if (!take(name)) {
         refuse("it captures a parameter pack");
       } else if (is_dependent(*member.variable)) {
-        add_template_parameter("class " + name + "_type", declarator(type));
+        add_template_parameter("class", name + "_type", declarator(type));
         members_ += fmt::format("  {0}_type {0};\n", name);
       } else {
         members_ += fmt::format("  {};\n", declarator(type, name));
@@ -242,7 +238,7 @@ class Lifter {
     if (const auto* type = dyn_cast<clang::TypeDecl>(&declaration)) {
       const clang::QualType meant = unit_.context.getCanonicalTypeDeclType(type);
       if (can_be_named(meant) && is_dependent(declaration)) {
-        add_template_parameter("class " + name, declarator(meant));
+        add_template_parameter("class", name, declarator(meant));
       } else if (can_be_named(meant)) {
         members_ += fmt::format("  using {} = {};\n", name, declarator(meant));
       }
@@ -301,7 +297,7 @@ class Lifter {
         add_constant(name, argument.getIntegralType(), llvm::toString(argument.getAsIntegral(), 10), true);
       } else if (argument.getKind() == clang::TemplateArgument::Type && names_.contains(name) &&
                  can_be_named(argument.getAsType())) {
-        add_template_parameter("class " + name, declarator(argument.getAsType()));
+        add_template_parameter("class", name, declarator(argument.getAsType()));
       } else if (names_.contains(name)) {
         refuse(fmt::format("it names the template parameter `{}`, which is no plain type or integer", name));
       } else {
@@ -349,7 +345,13 @@ class Lifter {
   void add_class_members() {
     for (const clang::DeclContext* scope = around_.getParent(); scope != nullptr;
          scope = scope->getParent()) {
-      if (const auto* record = dyn_cast<clang::CXXRecordDecl>(scope); record != nullptr && record != base_) {
+      const auto* record = dyn_cast<clang::CXXRecordDecl>(scope);
+      if (record == nullptr) {
+        continue;
+      }
+      const clang::CXXRecordDecl* pattern = record->getTemplateInstantiationPattern();
+      lifted_.owners.push_back(pattern != nullptr ? pattern : record);
+      if (record != base_) {
         add_members_of(*record);
       }
     }
@@ -383,7 +385,9 @@ class Lifter {
     if (!template_parameters_.empty()) {
       text += fmt::format("template <{}>\n", join(template_parameters_, ", "));
       spelling += fmt::format("<{}>", join(template_arguments_, ", "));
+      lifted_.friendship = fmt::format("template <{}> ", join(template_kinds_, ", "));
     }
+    lifted_.friendship += fmt::format("friend struct {};", name_);
     text += fmt::format("struct {}{} {{\n{}", name_, base_text_, members_);
     if (!hidden_.empty()) {
       text +=
@@ -408,6 +412,7 @@ class Lifter {
   // From the innermost scope outwards.
   std::set<std::string> taken_;
   std::vector<std::string> hidden_;
+  std::vector<std::string> template_kinds_;
   std::vector<std::string> template_parameters_;
   std::vector<std::string> template_arguments_;
   // The class of `*this`.

@@ -24,6 +24,9 @@ struct Lifted {
   std::vector<clang::QualType> types;
   std::vector<const clang::Decl*> usings;
   std::map<std::string, std::int64_t> constants;
+  // The classes whose private members it may name, and the declaration that lets it.
+  std::vector<const clang::CXXRecordDecl*> owners;
+  std::string friendship;
 };
 
 Lifted lift(const Outline& outline, const clang::CXXMethodDecl& call, const std::string& name);

@@ -193,7 +193,9 @@ class Lowerer {
       return std::move(*known);
     }
     if (const auto* reference = dyn_cast<clang::DeclRefExpr>(&expression)) {
-      return lower_variable(dyn_cast<clang::VarDecl>(reference->getDecl()));
+      const clang::FunctionDecl* kernel = kernel_named_by(*reference);
+      return kernel != nullptr ? node(Kind::kernel, site_of(*kernel, *reference))
+                               : lower_variable(dyn_cast<clang::VarDecl>(reference->getDecl()));
     }
     if (const auto* member = dyn_cast<clang::MemberExpr>(&expression)) {
       if (const auto* variable = dyn_cast<clang::VarDecl>(member->getMemberDecl())) {
@@ -240,8 +242,9 @@ class Lowerer {
     return closure;
   }
 
-  std::string site_of(const clang::FunctionDecl& kernel, const clang::CallExpr& call) const {
-    const std::string site = site_key(kernel.getNameAsString(), unit_.place_of(span_of_launch(unit_, call)));
+  std::string site_of(const clang::FunctionDecl& kernel, const clang::Expr& launch) const {
+    const std::string site =
+        site_key(kernel.getNameAsString(), unit_.place_of(span_of_launch(unit_, launch)));
     return functor_types(kernel).empty() ? site : functor_site_key(site, signature_of(kernel));
   }
 
@@ -396,13 +399,28 @@ class Lowerer {
 
   HostNode lower_launch(const clang::CUDAKernelCallExpr& call) {
     const clang::FunctionDecl* kernel = call.getDirectCallee();
-    if (kernel == nullptr || call.getConfig() == nullptr || call.getConfig()->getNumArgs() < 3) {
+    if (call.getConfig() == nullptr || call.getConfig()->getNumArgs() < 3) {
       return {};
     }
     Nodes parts = arguments_of(*call.getConfig());
     parts.resize(3);
     std::ranges::move(arguments_of(call), std::back_inserter(parts));
+    if (kernel == nullptr) {
+      parts.push_back(lower(call.getCallee()));
+      return {Kind::indirect_launch, "", std::move(parts)};
+    }
     return {Kind::launch, site_of(*kernel, call), std::move(parts)};
+  }
+
+  HostNode lower_unlisted_launch(const clang::CallExpr& call) {
+    Nodes given = arguments_of(call);
+    if (const clang::FunctionDecl* kernel = kernel_named_by(without_address(*call.getArg(0)))) {
+      given[0] = node(Kind::kernel, site_of(*kernel, call));
+    }
+    HostNode launch = node(Kind::indirect_launch, "", std::move(given[1]), std::move(given[2]),
+                           std::move(given[4]), std::move(given[3]), std::move(given[0]));
+    launch.integer = 1;
+    return node(Kind::operation, ",", std::move(launch), number(0));
   }
 
   HostNode lower_launch(const clang::CallExpr& call, const ListedLaunch& launch) {
@@ -425,6 +443,9 @@ class Lowerer {
     if (callee == nullptr || callee->isNoReturn()) {
       return callee == nullptr ? all_of(call) : node(Kind::leave, "exit");
     }
+    if (name_of(*callee) == "cudaLaunchKernel" && call.getNumArgs() == 6) {
+      return lower_unlisted_launch(call);
+    }
     Nodes arguments = arguments_of(call);
     if (const auto* member = dyn_cast<clang::CXXMemberCallExpr>(&call)) {
       arguments.insert(arguments.begin(), lower(member->getImplicitObjectArgument()));
@@ -439,6 +460,8 @@ class Lowerer {
     if (is_own) {
       return call_to(*callee, std::move(arguments));
     }
+    // Asking about a kernel is no launch site, whose facts would be sought in vain.
+    std::ranges::replace(arguments, Kind::kernel, HostNode(), &HostNode::kind);
     return lower_library_call(call, std::move(arguments),
                               [this](const clang::Stmt* part) { return lower(part); });
   }

@@ -28,11 +28,16 @@ void merge_kernel(FoundKernel& kept, FoundKernel other, std::vector<std::string>
     std::swap(kept, other);
   }
   Kernel& kernel = kept.kernel;
-  const bool differs = !other.kernel.instances.empty() && !has_lines_of(kernel.source, other.kernel.source);
-  if (differs && !kernel.functor.empty() && kernel.obstacle.empty()) {
+  if (!other.kernel.instances.empty() && kernel.obstacle.empty() &&
+      other.kernel.parameters.size() != kernel.parameters.size()) {
+    kernel.obstacle = varying_parameters;
+  }
+  const bool differs = kernel.obstacle.empty() && !other.kernel.instances.empty() &&
+                       !has_lines_of(kernel.source, other.kernel.source);
+  if (differs && !kernel.functor.empty()) {
     kernel.obstacle =
         "another file compiles it with other types or macros, which a patch would change unchecked";
-  } else if (differs && kernel.functor.empty()) {
+  } else if (differs) {
     warnings.push_back(fmt::format(
         "{}:{}: {} is compiled with other types or macros in another file; only its first form is used",
         kernel.file, kernel.line, kernel.name));

@@ -91,6 +91,13 @@ class NeedsFinder : public ReferenceVisitor {
 
   bool VisitRecordDecl(const clang::RecordDecl* record) override {
     needs_.packs |= record->hasAttr<clang::MaxFieldAlignmentAttr>();
+    if (item_ != nullptr && needs_.lambda != nullptr &&
+        std::ranges::count(needs_.lambda->owners, record) > 0) {
+      const FileSpan brace = unit_.span_of(record->getBraceRange().getEnd());
+      if (record->getBraceRange().getEnd().isFileID() && brace.file == item_->parsed.file) {
+        needs_.items[item_].push_back({brace.bytes, fmt::format("  {}\n}}", needs_.lambda->friendship)});
+      }
+    }
     return true;
   }
 

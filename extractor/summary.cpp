@@ -130,6 +130,25 @@ void name_functor(const Unit& unit, const clang::CXXMethodDecl& call, FoundKerne
   found.kernel.line = place.line;
 }
 
+// Gives each element of a parameter pack a Parameter, as it has a Slot. Returns why that cannot be done, or
+// "".
+std::string expand_packs(const Unit& unit, const Family& family, Kernel& kernel) {
+  const clang::FunctionDecl& first = *family.instances.front();
+  const auto count = [](const clang::FunctionDecl* instance) { return instance->getNumParams(); };
+  if (std::ranges::count(family.instances, first.getNumParams(), count) != std::ssize(family.instances)) {
+    return varying_parameters;
+  }
+  kernel.parameters.clear();
+  for (const clang::ParmVarDecl* declaration : first.parameters()) {
+    Parameter& parameter = kernel.parameters.emplace_back(describe_parameter(unit, *declaration));
+    if (!name_of(*declaration).empty() &&
+        std::ranges::count(first.parameters(), declaration->getLocation(), &clang::Decl::getLocation) > 1) {
+      parameter.name += fmt::format("_{}", kernel.parameters.size() - 1);
+    }
+  }
+  return "";
+}
+
 // Why the lambda's instances cannot be written with one functor in its place, or "".
 std::string obstacle_of(const Family& family, const std::vector<Lifted>& lambdas) {
   for (std::size_t i = 0; i < lambdas.size(); ++i) {
@@ -166,8 +185,13 @@ FoundKernel describe_family(const Outline& outline, const clang::FunctionDecl& d
   for (std::size_t i = 0; call != nullptr && call->getParent()->isLambda() && i < family.calls.size(); ++i) {
     lambdas.push_back(lift(outline, *family.calls[i], kernel.functor));
   }
+  const bool has_pack = std::ranges::any_of(definition.parameters(), &clang::ParmVarDecl::isParameterPack);
   if (const std::string obstacle = obstacle_of(family, lambdas); !obstacle.empty()) {
     kernel.obstacle = "this lambda cannot be extracted: " + obstacle;
+  } else if (has_pack && !family.instances.empty()) {
+    kernel.obstacle = expand_packs(unit, family, kernel);
+  }
+  if (!kernel.obstacle.empty()) {
     kernel.functions = {{.name = kernel.name}};
     for (const clang::FunctionDecl* instance : family.instances) {
       kernel.instances.push_back({.signature = signature_of(*instance)});
@@ -196,7 +220,7 @@ FoundKernel describe_family(const Outline& outline, const clang::FunctionDecl& d
       instance.constants.erase(parameter.name);
     }
   }
-  if (call == nullptr && !family.instances.empty() && family.instances.front()->hasBody()) {
+  if (call == nullptr && !has_pack && !family.instances.empty() && family.instances.front()->hasBody()) {
     kernel.body = describe_body(definition, *family.instances.front(), unit.context);
   }
   found.keys.insert(found.keys.end(), slice.function_keys.begin() + 1, slice.function_keys.end());

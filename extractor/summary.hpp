@@ -28,6 +28,9 @@ struct FoundKernel {
 // `operator()`.
 inline constexpr char functor_key_mark = '\n';
 
+// A Kernel::obstacle.
+inline constexpr const char* varying_parameters = "its instantiations differ in their number of parameters";
+
 // In Summary::reached_by, for an `operator()` that host code calls.
 inline constexpr const char* host_code_key = "host code";
 

@@ -16,8 +16,8 @@ namespace {
 
 // What a buffer of unknown extent is given while the extent is looked for.
 constexpr std::size_t survey_size = std::size_t{4} << 30;
-// Integers that were filled in after one survey can lead the next one further.
-constexpr int survey_limit = 4;
+// Data that was filled in after one survey can lead the next one further, as an index or through a branch.
+constexpr int survey_limit = 5;
 
 // Each value comes up equally often and neighbours lie far apart, so that as indices they seldom collide.
 // Each lane starts elsewhere, or the two ends of every edge would be one node.
@@ -152,7 +152,7 @@ class Builder {
 
   // Whether another survey is needed.
   bool grow(const Survey& survey) {
-    bool integers_grew = false;
+    bool grew = false;
     for (std::size_t i = 0; i < workload_.allocations.size(); ++i) {
       const std::size_t touched = i < survey.touched.size() ? survey.touched[i].end : 0;
       const std::size_t count = (touched + element_size(i) - 1) / element_size(i);
@@ -161,10 +161,10 @@ class Builder {
       if (Allocation& allocation = workload_.allocations[i]; is_open(i) && size > allocation.size) {
         allocation.size = size;
         allocation.before.clear();
-        integers_grew |= holds_indices(i);
+        grew = true;
       }
     }
-    if (integers_grew || total_size() > limits_.data) {
+    if (grew || total_size() > limits_.data) {
       return true;
     }
     with_data();

@@ -15,6 +15,16 @@ namespace kernhone {
 namespace {
 
 constexpr std::size_t workload_limit = 3;
+constexpr std::size_t names_shown = 12;
+
+// A closure can hold a hundred integers, and the stanza lists them all.
+std::string names_text(const std::vector<std::string>& names) {
+  return names.size() <= names_shown
+             ? join(names, ", ")
+             : fmt::format("{} and {} more",
+                           join(std::vector(names.begin(), names.begin() + names_shown), ", "),
+                           names.size() - names_shown);
+}
 
 // One way in which a site launches an instance.
 struct Launch {
@@ -155,7 +165,7 @@ class Synthesiser {
 
   static Completion lack_of(const LaunchSketch& sketch) {
     return sketch.obstacle.empty()
-               ? Completion{.obstacle = "the source does not tell its " + join(sketch.unknown, ", "),
+               ? Completion{.obstacle = "the source does not tell its " + names_text(sketch.unknown),
                             .unknown = sketch.unknown}
                : Completion{.obstacle = sketch.obstacle};
   }
@@ -235,7 +245,7 @@ class Synthesiser {
     if (made.workload && !launch.is_whole()) {
       add_gap(fmt::format(
           "{} with its own {}, which the source does not tell; it ran with {}, like another launch",
-          name_of(launch), join(own.unknown, ", "), changed_numbers(own, sketch)));
+          name_of(launch), names_text(own.unknown), changed_numbers(own, sketch)));
     } else if (!made.workload && has_run_like(own)) {
       add_gap(fmt::format("{}, as {}; only another launch with the same block ran", name_of(launch),
                           failure.obstacle));

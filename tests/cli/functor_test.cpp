@@ -9,7 +9,6 @@ namespace {
 
 using testing::AllOf;
 using testing::HasSubstr;
-using testing::Not;
 using testing::StartsWith;
 
 // As sums::kernel().
@@ -106,6 +105,38 @@ TEST_F(Functors, ABodyInAMacrosArgumentGetsItsHelpersAndConstantsInFront) {
   compiles();
 }
 
+TEST_F(Functors, ALambdaMayUseThePrivateMembersOfItsClass) {
+  has_program(R"(class Sums {
+  const unsigned* seed_of;
+  unsigned* out;
+
+ public:
+  Sums(const unsigned* seeds, unsigned* sums) : seed_of(seeds), out(sums) {}
+  void step(int n) { forall(n, [=, *this] __device__(int i) )" +
+                  body(512) + "); }\n};\n",
+              "  Sums(seed_of, out).step(n);\n");
+  const std::string before = file("main.cu");
+  optimizes(variant("step_lambda1"));
+  applies_patches();
+  EXPECT_EQ(file("main.cu"), replace_all(before, body(512), body(1)));
+  compiles();
+}
+
+TEST_F(Functors, AKernelWithAParameterPackIsPatchedInPlace) {
+  const auto kernel = [](int terms) {
+    return "template <class... More> __global__ void sums(const unsigned* seed_of, unsigned* out, More... "
+           "more) {\n"
+           "  int i = threadIdx.x;\n  " +
+           body(terms) + "\n  out[i] += (more + ...);\n}\n";
+  };
+  has_program(kernel(512), "  sums<<<1, n>>>(seed_of, out, 3U, 4U);\n");
+  const std::string before = file("main.cu");
+  optimizes(kernel(1));
+  applies_patches();
+  EXPECT_EQ(file("main.cu"), replace_all(before, body(512), body(1)));
+  compiles();
+}
+
 const std::string total =
     "struct Total {\n  const unsigned* seed_of;\n  unsigned* out;\n  __device__ void operator()(int i) "
     "const " +
@@ -131,8 +162,8 @@ TEST_F(Functors, AGenericKernelIsNotChangedForLambdasThatItWasNotCheckedWith) {
 }
 )");
   EXPECT_EQ(outcome_of("Total"), "");
-  EXPECT_THAT(outcome_of("each"), AllOf(Not(""), Not(StartsWith("improved"))));
-  EXPECT_THAT(file("kernhone-run/report.html"), HasSubstr("it would change the launch at forall.h:5 too"));
+  EXPECT_THAT(outcome_of("each"),
+              StartsWith("skipped: any patch would also change the launch at forall.h:5"));
 }
 
 }  // namespace

@@ -42,6 +42,15 @@ TEST(Facts, ReachLaunchesThroughMacrosAndTheRuntime) {
       ElementsAre("1 x <<<2, 64>>> a=20B n=5", "1 x <<<3, 32>>> a=20B n=7", "1 x <<<4, 8>>> a=20B n=4"));
 }
 
+TEST(Facts, FollowAKernelsAddressIntoAWrapper) {
+  EXPECT_THAT(facts_of("cudaMalloc(&a, 20); chevrons(k, 5, a); runtime((void*)k, 6, a);",
+                       "template <class K, class... A> void chevrons(K kernel, A... rest) { kernel<<<2, "
+                       "64>>>(rest...); }\n"
+                       "void runtime(void* kernel, int n, float* a) { void* list[] = {&n, &a};"
+                       "cudaLaunchKernel(kernel, 3, 32, list); }"),
+              ElementsAre("1 x <<<2, 64>>> a=20B n=5", "1 x <<<3, 32>>> a=20B n=6"));
+}
+
 TEST(Facts, FollowLocalsMacrosAndMaths) {
   EXPECT_THAT(
       facts_of("int n = N; n += 24; dim3 block; block.x = 64; CHECK(cudaMalloc((void**)&a, n * sizeof *a));"

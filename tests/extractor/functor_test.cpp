@@ -13,6 +13,7 @@ namespace {
 
 using testing::Contains;
 using testing::ElementsAre;
+using testing::Field;
 using testing::HasSubstr;
 using testing::Not;
 using Words = std::vector<std::string>;
@@ -193,6 +194,16 @@ TEST(Lambdas, AVariantChangesOnlyTheBody) {
               HasSubstr("serves any functor"));
   EXPECT_THAT(fault("#pragma kernhone launch each<<<1, 1>>>(n, f)\n" + head + "{}"),
               HasSubstr("a launch plan cannot be used"));
+}
+
+TEST(ParameterPacks, GiveAParameterForEachElementIfTheInstancesAgree) {
+  const std::string kernel = "template <class... A> __global__ void k(int n, A... rest) {}\n";
+  const Kernel pair = kernel_from(kernel + "void f(float* x) { k<<<1, 1>>>(1, x, 2.0); }");
+  EXPECT_THAT(pair.parameters, ElementsAre(Field(&Parameter::name, "n"), Field(&Parameter::name, "rest_1"),
+                                           Field(&Parameter::name, "rest_2")));
+  EXPECT_EQ(pair.launches.at(0).obstacle, "the kernel has a parameter pack");
+  EXPECT_EQ(kernel_from(kernel + "void f() { k<<<1, 1>>>(1, 2); k<<<1, 1>>>(1, 2, 3); }").obstacle,
+            "its instantiations differ in their number of parameters");
 }
 
 const std::string functors = R"(

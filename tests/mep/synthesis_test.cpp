@@ -97,6 +97,16 @@ TEST_F(Synthesise, FindsExtentsThatDependOnOtherBuffers) {
   EXPECT_THAT(data<int>(allocations.at(3)), ElementsAre(3));
 }
 
+TEST_F(Synthesise, FindsExtentsBehindABranchOnData) {
+  const Kernel kernel = kernel_from(
+      "__global__ void k(const float* mass, float* y) { if (mass[threadIdx.x] > 0) y[threadIdx.x] = 1; }");
+  const auto as_the_kernel_runs = [](const Workload& workload) {
+    return Survey{.touched = {{0, 32}, {0, workload.allocations[0].before.empty() ? 0U : 32U}}};
+  };
+  const Synthesis made = of(kernel, "grid = 1\nblock = 8\n", as_the_kernel_runs);
+  EXPECT_EQ(made.workloads.at(0).allocations.at(1).size, 32U);
+}
+
 TEST_F(Synthesise, KeepsUnknownIntegersValidAsIndices) {
   const Synthesis made =
       of(unlaunched(), "grid = 1\nblock = 1\nshape.rows = 9\noffsets.count = 4\nx.count = 4\ny.count = 9");
@@ -171,8 +181,8 @@ TEST_F(Synthesise, LeavesALaunchOfUnknownBlockToTheOriginalOrAsksForIt) {
   EXPECT_THAT(left.unchecked_sites, ElementsAre(testing::Pair(1, HasSubstr("block"))));
   EXPECT_THAT(left.gaps, ElementsAre(HasSubstr(":8, which stays on the original")));
 
-  const Synthesis asked =
-      of(launched_as("#define GO k<0><<<2, 128>>>(256, y)\nGO; k<0><<<2, ask()>>>(256, y);"));
+  const Synthesis asked = of(launched_as(
+      "#define GO k<0><<<2, 128>>>(256, y); k<0><<<1, 128>>>(128, y)\nGO; k<0><<<2, ask()>>>(256, y);"));
   EXPECT_THAT(asked.workloads, IsEmpty());
   EXPECT_THAT(asked.stanza, HasSubstr("block = ?"));
 }
