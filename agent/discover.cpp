@@ -7,6 +7,7 @@
 
 #include "agent/sources.hpp"
 #include "capture/capture.hpp"
+#include "capture/cutoff.hpp"
 #include "extractor/extract.hpp"
 #include "kernel/symbol.hpp"
 #include "mep/folder.hpp"
@@ -49,7 +50,7 @@ std::vector<Target> targets_of(const Profile& profile, std::size_t entry,
         std::ranges::find(kernel.instances, profile.entries[entry].signature, &Instance::signature);
     if (instance != kernel.instances.end()) {
       targets.push_back({&kernel, static_cast<std::size_t>(instance - kernel.instances.begin()),
-                         profile.entries[entry].symbol, pick_launches(profile, entry)});
+                         profile.entries[entry].symbol});
     }
   }
   return targets;
@@ -58,10 +59,21 @@ std::vector<Target> targets_of(const Profile& profile, std::size_t entry,
 fs::path capture(Run& run, const std::vector<Target>& targets) {
   run.progress("capturing launches in a second run");
   const Mailbox mailbox = run.workspace.fresh_mailbox();
-  ask_for_launches(mailbox.here, targets);
-  const Finished finished = run.workspace.run_in(
-      Workspace::Tree::base, {.words = run.settings.application, .environment = record_application(mailbox)});
-  if (!finished.ok()) {
+  constexpr double gib = 1 << 30;
+  ask_for_launches(mailbox.here, targets,
+                   run.settings.snapshot_gib > 0 ? static_cast<std::uint64_t>(run.settings.snapshot_gib * gib)
+                                                 : fs::space(mailbox.here).available / 2);
+  Command command{.words = run.settings.application, .environment = record_application(mailbox)};
+  std::optional<Cutoff> cutoff;
+  if (run.workspace.base_profile().was_cut) {
+    // Snapshots slow the application down, so it runs as far as the profile did and not as long.
+    const auto is_due = [&](double seconds) {
+      return seconds > 600 + 10 * run.settings.app_time_limit || has_all_launches(mailbox.here, targets);
+    };
+    command.stop = cutoff.emplace(mailbox.here, is_due).stop();
+  }
+  const Finished finished = run.workspace.run_in(Workspace::Tree::base, command);
+  if (!finished.ok() && !(cutoff && cutoff->has_happened())) {
     throw Error(
         fmt::format("while its launches were captured, the application {}{}\n  check that there is room for "
                     "snapshots in {}",
@@ -86,6 +98,7 @@ std::vector<KernelState> discover_by_running(Run& run) {
   std::vector<KernelState> states;
   std::vector<Target> targets;
   std::map<const Kernel*, double> shares;
+  std::map<const Kernel*, std::string> unreplayable;
   for (std::size_t i = 0; i < profile.entries.size(); ++i) {
     const double share = profile.entries[i].seconds / profile.seconds();
     const std::vector<Target> found = targets_of(profile, i, kernels);
@@ -95,8 +108,10 @@ std::vector<KernelState> discover_by_running(Run& run) {
       continue;
     }
     if (found.size() == 1) {
-      if (found[0].kernel->obstacle.empty()) {
-        targets.push_back(found[0]);
+      if (const std::string obstacle = replay_obstacle(profile, i); !obstacle.empty()) {
+        unreplayable.try_emplace(found[0].kernel, obstacle);
+      } else if (found[0].kernel->obstacle.empty()) {
+        targets.emplace_back(found[0]).picks = pick_launches(profile, i);
       }
       shares[found[0].kernel] += share;
     } else if (share >= hot_share && (run.settings.kernels.empty() || !found.empty())) {
@@ -115,10 +130,14 @@ std::vector<KernelState> discover_by_running(Run& run) {
     if (!shares.contains(&kernel) && run.settings.kernels.empty()) {
       continue;
     }
-    const Captured captured = !kernel.obstacle.empty() ? Captured{.failure = kernel.obstacle}
-                              : shares.contains(&kernel)
-                                  ? read_launches(folder, targets, kernel)
-                                  : Captured{.failure = "the application does not launch it"};
+    Captured captured{.failure = "the application does not launch it"};
+    if (!kernel.obstacle.empty()) {
+      captured.failure = kernel.obstacle;
+    } else if (std::ranges::count(targets, &kernel, &Target::kernel) > 0) {
+      captured = read_launches(folder, targets, kernel);
+    } else if (unreplayable.contains(&kernel)) {
+      captured.failure = unreplayable.at(&kernel);
+    }
     KernelState& state = states.emplace_back(state_of(kernel));
     state.share = shares[&kernel];
     state.reason = captured.failure;
@@ -126,7 +145,7 @@ std::vector<KernelState> discover_by_running(Run& run) {
     if (state.has_mep) {
       Mep mep{kernel, captured.workloads, folder.string()};
       drop_unchecked_instances(mep.kernel, mep.workloads);
-      write_mep(run.mep_folder(kernel.id), mep);
+      write_mep(run.mep_folder(kernel.id), mep, captured.gaps);
       written.push_back(&kernel);
     }
   }

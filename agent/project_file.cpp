@@ -142,6 +142,8 @@ void read_into(ProjectFile& file, const fs::path& path, bool is_users) {
                   {"candidates", into(settings.candidates, 1, most_candidates)},
                   {"configurations", into(settings.configurations, 1, most_configurations)},
                   {"time_limit", parsed_into(settings.time_limit, parse_duration, "8h")},
+                  {"app_time_limit", parsed_into(settings.app_time_limit, parse_duration, "2m")},
+                  {"snapshot_gib", into(settings.snapshot_gib, 0.0, most_snapshot_gib)},
                   {"repairs", into(settings.repairs, 0, most_repairs)},
                   {"kernel", [](const toml::node&) {}}});
   // A project that was cloned from anywhere must not choose where its source goes, or what the user pays.

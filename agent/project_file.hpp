@@ -20,6 +20,7 @@ inline constexpr int most_requests = 64;
 inline constexpr int most_reply_tokens = 1000000;
 inline constexpr std::int64_t most_tokens = 1000000000000;
 inline constexpr double most_cost = 1000000;
+inline constexpr double most_snapshot_gib = 1000000;
 
 // What kernhone.toml says, but for workloads, which mep/hints.hpp reads.
 struct ProjectFile {

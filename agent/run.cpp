@@ -130,7 +130,8 @@ Run::Run(const fs::path& run_folder, Progress on_progress)
       project_file(read_project_file(root)),
       templates(templates_of(root, settings)),
       exchanges(folder, settings),
-      workspace({root, usable_build(root, settings, progress), settings.check, settings.application},
+      workspace({root, usable_build(root, settings, progress), settings.check, settings.application,
+                 settings.app_time_limit},
                 folder / "work", is_run_folder, progress) {
   require_lock(lock, run_folder);
 }

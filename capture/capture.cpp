@@ -15,7 +15,7 @@ recording::Wish wish_for(const Target& target) {
   const Instance& instance = target.kernel->instances.at(target.instance);
   recording::Wish wish{.symbol = target.symbol, .deep = has_pointers_in_memory(instance)};
   for (const Pick& pick : target.picks) {
-    wish.ordinals.push_back(pick.ordinal);
+    (pick.launches > 0 ? wish.ordinals : wish.spare_ordinals).push_back(pick.ordinal);
   }
   for (const Slot& slot : instance.slots) {
     wish.parameters.emplace_back(slot.offset, instance.types.at(slot.type).size);
@@ -31,12 +31,16 @@ recording::Wish wish_for(const Target& target) {
   return wish;
 }
 
+std::string name_of(const Target& target, const recording::Shot& shot) {
+  return fmt::format("launch {} of {}", shot.ordinal + 1, target.picks.at(0).out_of);
+}
+
 Workload workload_of(const fs::path& folder, const Target& target, const recording::Shot& shot) {
   const std::vector<Global>& globals = target.kernel->instances.at(target.instance).globals;
   const auto found = std::ranges::find(target.picks, shot.ordinal, &Pick::ordinal);
   const Pick pick = found != target.picks.end() ? *found : Pick();
   const auto& g = shot.geometry;
-  Workload workload{.name = fmt::format("launch {} of {}", shot.ordinal + 1, target.picks.at(0).out_of),
+  Workload workload{.name = name_of(target, shot),
                     .instance = target.instance,
                     .geometry = {{g[0], g[1], g[2]}, {g[3], g[4], g[5]}, g[6]},
                     .arguments = shot.arguments,
@@ -62,17 +66,32 @@ Workload workload_of(const fs::path& folder, const Target& target, const recordi
 
 }  // namespace
 
-void ask_for_launches(const fs::path& folder, std::span<const Target> targets) {
-  std::vector<recording::Wish> wishes(targets.size());
-  std::ranges::transform(targets, wishes.begin(), wish_for);
+void ask_for_launches(const fs::path& folder, std::span<const Target> targets, std::uint64_t room) {
+  std::vector<recording::Wish> wishes;
+  for (const Target& target : targets) {
+    recording::Wish& wish = wishes.emplace_back(wish_for(target));
+    // Launches come in the application's order, so room is held back for those that matter more.
+    wish.room = wishes.size() == 1 ? room : room / 4 * 3;
+    wish.spare_room = room / 2;
+  }
   write_file(folder / recording::wishes_file, nlohmann::json(wishes).dump());
+}
+
+bool has_all_launches(const fs::path& folder, std::span<const Target> targets) {
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    for (const Pick& pick : targets[i].picks) {
+      if (std::error_code fault; !fs::exists(folder / recording::shot_file(i, pick.ordinal), fault)) {
+        return false;
+      }
+    }
+  }
+  return true;
 }
 
 Captured read_launches(const fs::path& folder, std::span<const Target> targets, const Kernel& kernel) {
   Captured captured{
       .failure =
-          "none of its launches could be captured: they go through a CUDA graph or a cooperative "
-          "launch, or the application does not repeat them from run to run"};
+          "none of its launches could be captured, as the application does not repeat them from run to run"};
   for (const auto& file : fs::directory_iterator(folder)) {
     if (file.path().extension() != ".shot") {
       continue;
@@ -82,8 +101,10 @@ Captured read_launches(const fs::path& folder, std::span<const Target> targets, 
       captured.workloads.push_back(workload_of(folder, target, shot));
     } else if (target.kernel == &kernel) {
       captured.failure = "it could not be captured: " + shot.failure;
+      captured.gaps.push_back(fmt::format("{}, as {}", name_of(target, shot), shot.failure));
     }
   }
+  std::ranges::sort(captured.gaps);
   std::ranges::sort(captured.workloads, {}, [](const Workload& each) {
     return std::tuple(-each.launches * each.seconds, -each.seconds, each.name);
   });

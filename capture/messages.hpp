@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -12,16 +13,30 @@ namespace kernhone::recording {
 inline constexpr const char* folder_variable = "KERNHONE_RECORDING";
 inline constexpr const char* cupti_variable = "KERNHONE_CUPTI";
 
-// With this file the recorder captures. Without, it writes a line "ORDER START END SYMBOL" for each launch
-// to a file PID.profile.
+// Each process that starts the recorder makes a file PID.profile. Unless it captures, it writes a line there
+// for each launch: "ORDER START END SYMBOL BLOCKS BLOCK WAY", with BLOCK as in 32x8x1.
+inline constexpr const char* profile_ending = ".profile";
+enum class Way : char { plain = 'p', graph = 'g', cooperative = 'c' };
+// With this file the recorder captures.
 inline constexpr const char* wishes_file = "wishes.json";
+// With the first of these files, the recorder waits for the second and then ends its process.
+inline constexpr const char* cutoff_file = "cutoff";
+inline constexpr const char* due_file = "due";
+inline constexpr std::chrono::milliseconds poll_interval{50};
+// MPI ends every rank when one exits, so each waits this long for the others to write their profiles.
+inline constexpr std::chrono::seconds time_to_finish{1};
 // Why the recorder could not work.
 inline constexpr const char* trouble_file = "trouble.txt";
 
 struct Wish {
   std::string symbol;
-  // Which launches of it, from 0. The first launch with each new pattern of aliased arguments is taken too.
+  // Which launches of it, from 0: those to search on, and those only to check on. The first launch from each
+  // new call site, or with each new pattern of aliased arguments, is taken to check on too.
   std::vector<std::uint64_t> ordinals;
+  std::vector<std::uint64_t> spare_ordinals;
+  // How many bytes the folder may hold after a shot of each of those two kinds.
+  std::uint64_t room = 0;
+  std::uint64_t spare_room = 0;
   // The offset and size of each parameter, and the offset of each pointer, in the argument bytes.
   std::vector<std::pair<std::size_t, std::size_t>> parameters;
   std::vector<std::size_t> pointers;
@@ -30,7 +45,8 @@ struct Wish {
   // Unqualified.
   std::vector<std::string> globals;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Wish, symbol, ordinals, parameters, pointers, deep, globals)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Wish, symbol, ordinals, spare_ordinals, room, spare_room, parameters,
+                                   pointers, deep, globals)
 
 struct Block {
   std::uint64_t address = 0;
@@ -43,7 +59,11 @@ struct Block {
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Block, address, size, symbol, before, after)
 
-// One launch, in a file WISH-ORDINAL.shot.
+inline std::string shot_file(std::size_t wish, std::uint64_t ordinal) {
+  return std::to_string(wish) + "-" + std::to_string(ordinal) + ".shot";
+}
+
+// One launch.
 struct Shot {
   std::size_t wish = 0;
   std::uint64_t ordinal = 0;

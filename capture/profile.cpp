@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <fstream>
+#include <limits>
 #include <map>
 #include <numeric>
+#include <set>
+#include <sstream>
 
 #include "capture/messages.hpp"
 #include "kernel/symbol.hpp"
@@ -17,9 +20,60 @@ struct Line {
   std::uint64_t start = 0;
   std::uint64_t end = 0;
   const std::string* symbol = nullptr;
+  Profile::Event event;
 };
 
 constexpr double nanosecond = 1e-9;
+constexpr std::size_t block_shape_limit = 4;
+
+struct Launch {
+  Pick pick;
+  const Profile::Event* event = nullptr;
+};
+
+// Those of the process that has the most.
+std::vector<Launch> launches_of(const Profile& profile, std::size_t entry) {
+  std::vector<Launch> most;
+  for (const auto& events : profile.processes) {
+    std::vector<Launch> own;
+    for (const Profile::Event& event : events) {
+      if (event.entry == entry && !event.in_graph) {
+        own.push_back({{own.size(), event.end - event.start}, &event});
+      }
+    }
+    most = own.size() > most.size() ? own : most;
+  }
+  return most;
+}
+
+// The launches with a shape that none of the picks has.
+std::vector<Pick> other_shapes(const std::vector<Launch>& launches, const std::vector<Pick>& picks) {
+  std::set<std::uint32_t> shapes;
+  std::set<std::uint64_t> grids;
+  const auto note = [&](const Launch& launch) {
+    shapes.insert(launch.event->block_shape);
+    grids.insert(launch.event->blocks);
+    return launch.pick;
+  };
+  for (const Pick& pick : picks) {
+    note(launches.at(pick.ordinal));
+  }
+  std::vector<Pick> others;
+  for (const Launch& launch : launches) {
+    if (shapes.size() < block_shape_limit && !shapes.contains(launch.event->block_shape)) {
+      others.push_back(note(launch));
+    }
+  }
+  const auto [least, most] =
+      std::ranges::minmax(launches, {}, [](const Launch& launch) { return launch.event->blocks; });
+  if (2 * least.event->blocks <= *grids.begin() && least.event->blocks > 0) {
+    others.push_back(note(least));
+  }
+  if (most.event->blocks >= 2 * *grids.rbegin() && most.event->blocks > 0) {
+    others.push_back(note(most));
+  }
+  return others;
+}
 
 }  // namespace
 
@@ -33,58 +87,77 @@ Profile read_profile(const fs::path& folder) {
     throw Error("the application could not be recorded: " + read_file(folder / recording::trouble_file) +
                 "\n  run it under no other profiler, with the CUDA Toolkit that it was built with");
   }
-  std::map<std::string, double> totals;
+  std::map<std::string, Profile::Entry> entries;
+  std::map<std::string, std::uint32_t> shapes;
   std::vector<std::vector<Line>> files;
+  std::uint64_t origin = std::numeric_limits<std::uint64_t>::max();
   for (const auto& file : fs::directory_iterator(folder)) {
-    if (file.path().extension() != ".profile") {
+    if (file.path().extension() != recording::profile_ending) {
       continue;
     }
     std::ifstream text(file.path());
     std::vector<Line>& lines = files.emplace_back();
-    std::string symbol;
-    for (Line line; text >> line.order >> line.start >> line.end >> symbol;) {
+    std::istringstream words;
+    // A process that was killed may have left part of a line.
+    for (std::string row; std::getline(text, row) && !text.eof();) {
+      Line line;
+      std::string symbol;
+      std::string shape;
+      char way = 0;
+      words.clear();
+      words.str(row);
+      words >> line.order >> line.start >> line.end >> symbol >> line.event.blocks >> shape >> way;
       // CUPTI gives 0 for a time that it could not take.
       line.end = std::max(line.start, line.end);
-      auto& [name, total] = *totals.try_emplace(symbol).first;
-      total += static_cast<double>(line.end - line.start) * nanosecond;
+      origin = std::min(origin, line.start);
+      auto& [name, entry] = *entries.try_emplace(symbol).first;
+      entry.seconds += static_cast<double>(line.end - line.start) * nanosecond;
+      entry.is_cooperative |= way == static_cast<char>(recording::Way::cooperative);
       line.symbol = &name;
+      line.event.block_shape = shapes.try_emplace(shape, shapes.size()).first->second;
+      line.event.in_graph = way == static_cast<char>(recording::Way::graph);
       lines.push_back(line);
     }
     std::ranges::sort(lines, {}, [](const Line& line) { return std::pair(line.order, line.start); });
   }
   Profile profile;
-  for (const auto& [symbol, seconds] : totals) {
-    profile.entries.push_back({symbol, plain_signature(symbol), seconds});
+  for (const auto& [symbol, entry] : entries) {
+    profile.entries.push_back({symbol, plain_signature(symbol), entry.seconds, entry.is_cooperative});
   }
   std::ranges::stable_sort(profile.entries, std::greater(), &Profile::Entry::seconds);
   std::map<std::string, std::size_t> places;
   for (const Profile::Entry& entry : profile.entries) {
     places.try_emplace(entry.symbol, places.size());
   }
+  // The clock counts from 1970, which is too much for a double to keep nanoseconds.
+  const auto since = [&](std::uint64_t time) {
+    return static_cast<double>(static_cast<std::int64_t>(time - origin)) * nanosecond;
+  };
   for (const std::vector<Line>& lines : files) {
     std::vector<Profile::Event>& events = profile.processes.emplace_back();
-    // The clock counts from 1970, which is too much for a double to keep nanoseconds.
-    const auto since = [&](std::uint64_t time) {
-      return static_cast<double>(static_cast<std::int64_t>(time - lines[0].start)) * nanosecond;
-    };
     for (const Line& line : lines) {
-      events.push_back({places.at(*line.symbol), since(line.start), since(line.end)});
+      Profile::Event& event = events.emplace_back(line.event);
+      event.entry = places.at(*line.symbol);
+      event.start = since(line.start);
+      event.end = since(line.end);
     }
   }
   return profile;
 }
 
-std::vector<Pick> pick_launches(const Profile& profile, std::size_t entry) {
-  std::vector<Pick> all;
-  for (const auto& events : profile.processes) {
-    std::vector<Pick> own;
-    for (const Profile::Event& event : events) {
-      if (event.entry == entry) {
-        own.push_back({own.size(), event.end - event.start});
-      }
-    }
-    all = own.size() > all.size() ? own : all;
+std::string replay_obstacle(const Profile& profile, std::size_t entry) {
+  if (profile.entries.at(entry).is_cooperative) {
+    return "it is launched cooperatively, which cannot be replayed";
   }
+  return launches_of(profile, entry).empty()
+             ? "it is launched only by CUDA graphs, whose launches cannot be captured"
+             : "";
+}
+
+std::vector<Pick> pick_launches(const Profile& profile, std::size_t entry) {
+  const std::vector<Launch> launches_in_order = launches_of(profile, entry);
+  std::vector<Pick> all(launches_in_order.size());
+  std::ranges::transform(launches_in_order, all.begin(), &Launch::pick);
   const std::array ends = {all.at(0), all.back()};
   std::ranges::stable_sort(all, {}, &Pick::seconds);
   const double total = std::accumulate(all.begin(), all.end(), 0.0,
@@ -112,6 +185,9 @@ std::vector<Pick> pick_launches(const Profile& profile, std::size_t entry) {
   }
   for (const Pick& end : ends) {
     add(end, 0);
+  }
+  for (const Pick& other : other_shapes(launches_in_order, picks)) {
+    add(other, 0);
   }
   return picks;
 }

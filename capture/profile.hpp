@@ -15,16 +15,22 @@ struct Profile {
     std::string symbol;
     std::string signature;
     double seconds = 0;
+    bool is_cooperative = false;
   };
   struct Event {
     std::size_t entry = 0;
+    // From the start of the run's first kernel.
     double start = 0;
     double end = 0;
+    std::uint64_t blocks = 0;
+    // The same for launches whose blocks have the same shape.
+    std::uint32_t block_shape = 0;
+    bool in_graph = false;
   };
 
   // The one with the most time first.
   std::vector<Entry> entries;
-  // For each process, its launches in the order in which it made them.
+  // For each process that started the recorder, its launches in the order in which it made them.
   std::vector<std::vector<Event>> processes;
 
   double seconds() const;
@@ -33,7 +39,7 @@ struct Profile {
 // Throws Error if the recorder could not work.
 Profile read_profile(const fs::path& folder);
 
-// A launch to capture, by its place among its entry's launches in one process.
+// A launch to capture, by its place among its entry's launches in one process that are in no graph.
 struct Pick {
   std::uint64_t ordinal = 0;
   double seconds = 0;
@@ -42,8 +48,11 @@ struct Pick {
   std::uint64_t out_of = 0;
 };
 
-// One launch if all take about as long, else one for each third of the time. The first and the last are
-// added.
+// Why none of an entry's launches can be replayed, or "".
+std::string replay_obstacle(const Profile& profile, std::size_t entry);
+
+// One launch if all take about as long, else one for each third of the time. Added to check on are the first
+// and the last, and those whose block or size of grid is unlike any of these. There must be no obstacle.
 std::vector<Pick> pick_launches(const Profile& profile, std::size_t entry);
 
 }  // namespace kernhone

@@ -24,6 +24,15 @@ void add_source_options(CLI::App& command, Settings& settings) {
       ->allow_extra_args(false);
 }
 
+void add_recording_options(CLI::App& command, Settings& settings) {
+  command.add_option_function<std::string>(
+      "--app-time-limit", [&](const std::string& text) { settings.app_time_limit = parse_duration(text); },
+      "End each run of the application after this long, as in 2m");
+  command
+      .add_option("--snapshot-gib", settings.snapshot_gib, "The most disk that captured launches may take")
+      ->check(CLI::Range(0.0, most_snapshot_gib));
+}
+
 void add_device_options(CLI::App& command, Settings& settings) {
   command.add_option("--device", settings.device, "cuda or emulator; by default the best that is present");
   command.add_option("--target-gpu", settings.target_gpu, "The GPU that the emulator estimates for");
@@ -220,6 +229,7 @@ class Interface {
             optimize_command);
     add_source_options(optimize, settings);
     optimize.add_option("--check", settings.check, "The application's own test")->type_name("CMD");
+    add_recording_options(optimize, settings);
     add_search_options(optimize, settings);
     add_judging_options(optimize, settings);
     optimize.add_option("-o,--output", arguments_.run, "The run folder")
@@ -250,6 +260,7 @@ class Interface {
             "Write one kernel as a program of its own (an MEP); end with `-- APP ARGS` to capture its inputs",
             extract_command);
     add_source_options(extract, settings);
+    add_recording_options(extract, settings);
     add_device_options(extract, settings);
     add_model_option(extract, settings);
     extract.get_option("-k")->required();

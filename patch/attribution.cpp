@@ -8,7 +8,7 @@
 
 namespace kernhone {
 
-KernelTime time_of(const Profile& profile, const Winner& winner) {
+std::vector<Part> parts_of(const Profile& profile, const Winner& winner) {
   const Kernel& kernel = winner.kernel;
   const Variant variant = parse_variant(winner.proposal.text);
   const std::string space = place(kernel, variant, winner.trial.config).space + "::";
@@ -27,7 +27,7 @@ KernelTime time_of(const Profile& profile, const Winner& winner) {
     names.emplace_back(is_new || is_original ? name : "", is_new || (is_original && launches_original));
   }
 
-  KernelTime time;
+  std::vector<Part> parts;
   for (const auto& events : profile.processes) {
     auto next = plan.end();
     double last_end = 0;
@@ -39,16 +39,14 @@ KernelTime time_of(const Profile& profile, const Winner& winner) {
       // A launch with an empty grid is left out, so the plan goes on at any later line.
       const auto line =
           is_planned ? std::ranges::find(next, plan.end(), name, &PlannedLaunch::kernel) : plan.end();
-      time.gaps += line != plan.end() ? std::max(event.start - last_end, 0.0) : 0;
-      time.seconds += event.end - event.start;
-      time.new_launches += is_planned ? 1 : 0;
-      next = line != plan.end() || !is_planned ? line : std::ranges::find(plan, name, &PlannedLaunch::kernel);
+      const bool continues = line != plan.end();
+      parts.push_back({&event, continues, continues ? std::max(event.start - last_end, 0.0) : 0, is_planned});
+      next = continues || !is_planned ? line : std::ranges::find(plan, name, &PlannedLaunch::kernel);
       next += next != plan.end() ? 1 : 0;
       last_end = event.end;
     }
   }
-  time.seconds += time.gaps;
-  return time;
+  return parts;
 }
 
 }  // namespace kernhone

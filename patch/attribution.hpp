@@ -1,22 +1,22 @@
 #pragma once
 
-#include <cstddef>
+#include <vector>
 
 #include "capture/profile.hpp"
 #include "patch/message.hpp"
 
 namespace kernhone {
 
-// The part of a profile that is one kernel's, patched or not.
-struct KernelTime {
-  // A plan of several launches counts from its first start to its last end,
-  double seconds = 0;
-  // so this much of that lies between its kernels.
-  double gaps = 0;
-  // How often the code of a variant ran, if the application was patched.
-  std::size_t new_launches = 0;
+// An event of a profile that is one kernel's, patched or not.
+struct Part {
+  const Profile::Event* event = nullptr;
+  // It belongs to the same plan as the part before it, which ended `gap` seconds before it began.
+  bool continues = false;
+  double gap = 0;
+  // It ran the code of a variant, if the application was patched.
+  bool is_new = false;
 };
 
-KernelTime time_of(const Profile& profile, const Winner& winner);
+std::vector<Part> parts_of(const Profile& profile, const Winner& winner);
 
 }  // namespace kernhone

@@ -10,6 +10,7 @@
 
 #include "kernel/toolkit.hpp"
 #include "patch/attribution.hpp"
+#include "patch/comparison.hpp"
 #include "patch/demands.hpp"
 #include "patch/series.hpp"
 #include "support/text.hpp"
@@ -21,6 +22,7 @@ using Tree = Workspace::Tree;
 
 constexpr double least_gain = 1.02;
 constexpr double least_loss = 1.01;
+constexpr double least_coverage = 0.5;
 // One run cannot tell a gain under this from noise, nor time kernels that take so little in all. An
 // application that is quick is then run again.
 constexpr double clear_gain = 1.15;
@@ -98,7 +100,7 @@ class Verifier {
     }
     keep_those_that_pass(winners, failure_of(winners));
     while (measures_ && !winners.empty()) {
-      if (const std::optional<std::string> failure = application_failure()) {
+      if (const std::optional<std::string> failure = application_failure(winners)) {
         suspects_application_ = true;
         keep_those_that_pass(winners, failure);
       } else if (all_help(winners)) {
@@ -200,24 +202,31 @@ class Verifier {
                            last_words(checked_.finished));
       }
     }
-    return suspects_application_ ? application_failure() : std::nullopt;
+    return suspects_application_ ? application_failure(winners) : std::nullopt;
   }
 
-  Command application() {
-    return {.words = project_.application,
-            .time_limit = 60 + 10 * workspace_.base_profile().finished.seconds};
+  Workspace::Recording time_application(Tree tree) {
+    const double time_limit = 60 + 10 * workspace_.base_profile().finished.seconds;
+    return workspace_.profile(tree, {.words = project_.application, .time_limit = time_limit},
+                              project_.app_time_limit);
   }
 
   // It is run once for each build, and that run is the one that is timed.
-  std::optional<std::string> application_failure() {
+  std::optional<std::string> application_failure(const std::vector<Winner>& winners) {
     if (!timed_) {
       options_.progress("timing the patched application");
-      timed_ = workspace_.profile(Tree::patched, application());
+      timed_ = time_application(Tree::patched);
     }
-    const Finished& finished = timed_->finished;
-    return finished.ok() ? std::nullopt
-                         : std::optional(fmt::format("with its patch, the application {}{}",
-                                                     finished.ending(), last_words(finished)));
+    if (const Finished& finished = timed_->finished; !finished.ok()) {
+      return fmt::format("with its patch, the application {}{}", finished.ending(), last_words(finished));
+    }
+    // A run that is ended early would hide a hang.
+    if (const double coverage = compare({&workspace_.base_profile()}, {&*timed_}, winners).coverage;
+        coverage < least_coverage) {
+      return fmt::format("with its patch, the application got only {:.0f}% as far within --app-time-limit",
+                         100 * coverage);
+    }
+    return std::nullopt;
   }
 
   // The first `good` of them pass together, and the first `bad` have this failure. Narrows that down to the
@@ -268,20 +277,6 @@ class Verifier {
     }
   }
 
-  // Each kernel's time, then that of all kernels, then the wall time.
-  static std::vector<double> times_of(const Workspace::Recording& recording,
-                                      const std::vector<Winner>& winners, bool patched) {
-    std::vector<double> times;
-    double total = recording.profile.seconds();
-    for (const Winner& winner : winners) {
-      const KernelTime time = time_of(recording.profile, winner);
-      times.push_back(time.seconds - (patched ? 0 : time.gaps));
-      total += patched ? time.gaps : 0;
-    }
-    times.insert(times.end(), {total, recording.finished.seconds});
-    return times;
-  }
-
   // A profile cannot show this of a splice, whose new code has the name of the original behind its #else.
   bool is_compiled_out(const Winner& winner) const {
     const Demands demands = demands_of(winner.kernel, parse_variant(winner.proposal.text), winner.device);
@@ -291,7 +286,7 @@ class Verifier {
   }
 
   bool has_run(const Winner& winner, const Workspace::Recording& recording) const {
-    return time_of(recording.profile, winner).new_launches > 0 &&
+    return std::ranges::any_of(parts_of(recording.profile, winner), &Part::is_new) &&
            !(parse_variant(winner.proposal.text).plan.empty() && is_compiled_out(winner));
   }
 
@@ -299,20 +294,23 @@ class Verifier {
   bool all_help(std::vector<Winner>& winners) {
     const Workspace::Recording& base = workspace_.base_profile();
     const Workspace::Recording& patched = *timed_;
-    std::vector<double> before = times_of(base, winners, false);
-    std::vector<double> after = times_of(patched, winners, true);
-    const auto is_slower_in_all = [&] { return after[winners.size()] > least_loss * before[winners.size()]; };
+    Comparison times = compare({&base}, {&patched}, winners);
+    const std::vector<double>& before = times.before;
+    const std::vector<double>& after = times.after;
+    std::pair wall(base.finished.seconds, patched.finished.seconds);
+    const auto is_slower_in_all = [&] { return after.back() > least_loss * before.back(); };
     bool unclear = is_slower_in_all();
     for (std::size_t i = 0; i < winners.size(); ++i) {
       unclear = unclear || after[i] < brief_kernel ||
                 (before[i] < clear_gain * after[i] && after[i] < clear_gain * before[i]);
     }
     if (unclear && base.finished.seconds < quick_application) {
-      // Noise only adds time, so the shorter run is the truer one.
-      std::ranges::transform(before, times_of(workspace_.profile(Tree::base, application()), winners, false),
-                             before.begin(), std::ranges::min);
-      if (const auto again = workspace_.profile(Tree::patched, application()); again.finished.ok()) {
-        std::ranges::transform(after, times_of(again, winners, true), after.begin(), std::ranges::min);
+      const Workspace::Recording base_again = time_application(Tree::base);
+      if (const Workspace::Recording again = time_application(Tree::patched);
+          base_again.finished.ok() && again.finished.ok()) {
+        times = compare({&base, &base_again}, {&patched, &again}, winners);
+        wall = {std::min(wall.first, base_again.finished.seconds),
+                std::min(wall.second, again.finished.seconds)};
       }
     }
     for (std::size_t i = 0; i < winners.size(); ++i) {
@@ -327,8 +325,9 @@ class Verifier {
                         *winner.application_speedup, demands_text(winner));
       }
     }
-    result_.kernel_speedup = before[winners.size()] / after[winners.size()];
-    result_.wall_speedup = before.back() / after.back();
+    result_.kernel_speedup = before.back() / after.back();
+    result_.wall_speedup =
+        base.was_cut || patched.was_cut ? std::nullopt : std::optional(wall.first / wall.second);
     const auto is_dropped = [&](const Winner& winner) { return result_.dropped.contains(winner.kernel.id); };
     // A patch can slow the kernels after it, through what it leaves in the cache. Nothing tells which one
     // did.

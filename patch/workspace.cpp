@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "capture/cutoff.hpp"
 #include "kernel/toolkit.hpp"
 #include "kernel/turn.hpp"
 #include "patch/source_text.hpp"
@@ -272,24 +273,46 @@ Finished Workspace::run_in(Tree tree, Command command) {
   return run_at(folder_ / "run", std::move(command));
 }
 
-Workspace::Recording Workspace::profile(Tree tree, Command command) {
+Workspace::Recording Workspace::profile(Tree tree, Command command, double cut_after) {
   base();
   const Mailbox mailbox = fresh_mailbox();
   command.environment = record_application(mailbox);
+  std::optional<Cutoff> cutoff;
+  if (cut_after > 0) {
+    command.stop = cutoff.emplace(mailbox.here, [&](double seconds) { return seconds >= cut_after; }).stop();
+  }
   Finished finished = run_in(tree, std::move(command));
-  return {std::move(finished), read_profile(mailbox.here)};
+  const bool was_cut = cutoff && cutoff->has_happened();
+  cutoff.reset();
+  if (was_cut) {
+    finished = {.output = finished.output, .errors = finished.errors, .seconds = finished.seconds};
+  }
+  return {std::move(finished), read_profile(mailbox.here), was_cut};
 }
 
 const Workspace::Recording& Workspace::base_profile() {
   if (base_profile_) {
     return *base_profile_;
   }
-  Recording recording = profile(Tree::base, {.words = project_.application});
+  Recording recording = profile(Tree::base, {.words = project_.application}, project_.app_time_limit);
   const std::string name = shell_line(project_.application);
   if (!recording.finished.ok()) {
     throw InputError(fmt::format("the application `{}` {}{}\n  make it run from the project's root first{}",
                                  name, recording.finished.ending(), last_words(recording.finished),
                                  project_.build.empty() ? ", or give --build" : ""));
+  }
+  if (recording.profile.processes.empty()) {
+    throw InputError(fmt::format(
+        "the application `{}` never loaded kernhone's recorder{}\n  either it did not start CUDA, or it runs "
+        "without CUDA_INJECTION64_PATH and the KERNHONE_ variables: a script, a container or mpirun must "
+        "pass "
+        "them on, on this machine",
+        name, last_words(recording.finished)));
+  }
+  if (recording.profile.entries.empty() && recording.was_cut) {
+    throw InputError(
+        fmt::format("the application `{}` finished no CUDA kernel in {}\n  raise --app-time-limit", name,
+                    duration_text(project_.app_time_limit)));
   }
   if (recording.profile.entries.empty()) {
     throw InputError(fmt::format(

@@ -20,6 +20,8 @@ struct Project {
   std::string build;
   std::string check;
   std::vector<std::string> application;
+  // In seconds; 0 is none.
+  double app_time_limit = 0;
 };
 
 // Copies of a project in which it is built and run, so that the user's tree stays as it is. Build caches and
@@ -50,8 +52,11 @@ class Workspace {
   struct Recording {
     Finished finished;
     Profile profile;
+    // It was ended early, which counts as a success.
+    bool was_cut = false;
   };
-  Recording profile(Tree tree, Command command);
+  // It is ended once it has used CUDA for `cut_after` seconds, unless that is 0.
+  Recording profile(Tree tree, Command command, double cut_after = 0);
   // The application, unpatched; it is run once. Throws InputError if it fails or launches nothing.
   const Recording& base_profile();
 

@@ -48,6 +48,10 @@ struct Settings {
   std::string prompts;
   // Whether prompts may hold other projects' code from the pattern store.
   bool share_code = false;
+  // For each run of the application, in seconds; 0 is none.
+  double app_time_limit = 0;
+  // The most that captured snapshots may take; 0 is half of what is free on their disk.
+  double snapshot_gib = 0;
 
   bool operator==(const Settings&) const = default;
 };

@@ -111,8 +111,10 @@ std::string verdict_text(const RunState& state) {
               ? fmt::format("Measured on {}.\n", state.device.name)
               : fmt::format("The speedups are estimates ({}); nothing ran on a GPU.\n", state.device.name);
   if (application.kernel_speedup) {
-    text += fmt::format("In the application: {} in kernel time, {} in wall time.\n",
-                        factor_text(application.kernel_speedup), factor_text(application.wall_speedup));
+    text +=
+        fmt::format("In the application: {} in kernel time, {}.\n", factor_text(application.kernel_speedup),
+                    application.wall_speedup ? factor_text(application.wall_speedup) + " in wall time"
+                                             : "on the launches within --app-time-limit");
   }
   return text + (application.verified
                      ? "Verified: the application's check passes with the patches.\n"

@@ -1,6 +1,7 @@
 #include "capture/recorder/camera.hpp"
 
 #include <elf.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -9,14 +10,15 @@
 #include <fstream>
 #include <utility>
 
+#include "capture/recorder/album.hpp"
 #include "support/error.hpp"
-#include "support/hash.hpp"
 
 namespace kernhone::recording {
 namespace {
 
 constexpr std::size_t shot_limit = std::size_t{16} << 30;
 constexpr std::size_t pattern_limit = 4;
+constexpr std::size_t site_limit = 4;
 
 template <class T>
 T read_at(std::string_view bytes, std::size_t offset) {
@@ -60,13 +62,6 @@ void add_blocks_named_in(std::string_view bytes, std::vector<Block>& blocks) {
   }
 }
 
-std::string download(const Block& block) {
-  std::string bytes(block.size, '\0');
-  driver().check(driver().cuMemcpy(reinterpret_cast<CUdeviceptr>(bytes.data()), block.address, block.size),
-                 "copy an allocation");
-  return bytes;
-}
-
 std::vector<std::uint8_t> arguments_of(const Call& call, const Wish& wish) {
   const char* packed = nullptr;
   for (void** entry = call.extra; entry != nullptr && entry[0] != CU_LAUNCH_PARAM_END; entry += 2) {
@@ -97,12 +92,15 @@ std::vector<int> pattern_of(const std::vector<std::uint8_t>& arguments, const Wi
   return pattern;
 }
 
-void write_whole(const std::filesystem::path& path, const std::string& bytes) {
-  const std::string partial = path.string() + "." + std::to_string(getpid());
-  if (!(std::ofstream(partial, std::ios::binary) << bytes << std::flush)) {
-    throw Error("cannot write a snapshot: " + std::string(std::strerror(errno)));
-  }
-  std::filesystem::rename(partial, path);
+// The functions that led to this launch. A wrapper may launch for many callers, so all count.
+std::vector<void*> call_site() {
+  std::vector<void*> returns(64);
+  returns.resize(static_cast<std::size_t>(backtrace(returns.data(), static_cast<int>(returns.size()))));
+  return returns;
+}
+
+std::uint64_t room_for(const Shot& shot, const Wish& wish) {
+  return std::ranges::count(wish.ordinals, shot.ordinal) > 0 ? wish.room : wish.spare_room;
 }
 
 }  // namespace
@@ -171,14 +169,6 @@ void Camera::add_globals(const Call& call, const Wish& wish, Shot& shot) {
   }
 }
 
-std::string Camera::save(const std::string& bytes) const {
-  std::string name = digest(bytes);
-  if (!std::filesystem::exists(folder_ / name)) {
-    write_whole(folder_ / name, bytes);
-  }
-  return name;
-}
-
 void Camera::take(const Call& call, const Wish& wish, Shot& shot) {
   driver().check(driver().synchronize(), "wait for earlier kernels");
   if (!wish.globals.empty()) {
@@ -194,12 +184,12 @@ void Camera::take(const Call& call, const Wish& wish, Shot& shot) {
     if (total > shot_limit) {
       throw Error("it reaches more than 16 GiB of memory, the most that is captured");
     }
-    const std::string bytes = download(shot.blocks[i]);
-    shot.blocks[i].before = save(bytes);
-    if (wish.deep) {
-      add_blocks_named_in(bytes, shot.blocks);
-    }
+    const std::string name = scan(Block(shot.blocks[i]), [&](std::string_view part) {
+      add_blocks_named_in(wish.deep ? part : "", shot.blocks);
+    });
+    shot.blocks[i].before = name;
   }
+  keep(folder_, shot.blocks, &Block::before, room_for(shot, wish));
   std::size_t known = 0;
   const std::set<std::string> earlier = std::exchange(last_found_, {});
   for (const Block& block : shot.blocks) {
@@ -209,8 +199,8 @@ void Camera::take(const Call& call, const Wish& wish, Shot& shot) {
   shot.is_new = 2 * known < total;
 }
 
-std::filesystem::path Camera::file_of(const Shot& shot) const {
-  return folder_ / (std::to_string(shot.wish) + "-" + std::to_string(shot.ordinal) + ".shot");
+std::filesystem::path Camera::claim_of(const Shot& shot) const {
+  return folder_ / (shot_file(shot.wish, shot.ordinal) + ".claim");
 }
 
 void Camera::before(const Call& call) {
@@ -220,20 +210,23 @@ void Camera::before(const Call& call) {
     return;
   }
   Shot shot{subject->index, subject->launches, "", call.geometry, arguments_of(call, subject->wish)};
-  const bool is_new = subject->patterns.size() < pattern_limit &&
-                      subject->patterns.insert(pattern_of(shot.arguments, subject->wish)).second;
-  if (!is_new && std::ranges::count(subject->wish.ordinals, shot.ordinal) == 0) {
+  const Wish& wish = subject->wish;
+  const bool has_new_pattern = subject->patterns.size() < pattern_limit &&
+                               subject->patterns.insert(pattern_of(shot.arguments, wish)).second;
+  const bool has_new_site = subject->sites.size() < site_limit && subject->sites.insert(call_site()).second;
+  if (!has_new_pattern && !has_new_site && std::ranges::count(wish.ordinals, shot.ordinal) == 0 &&
+      std::ranges::count(wish.spare_ordinals, shot.ordinal) == 0) {
     return;
   }
   // Of several processes, such as MPI ranks, the first to get here takes it.
-  if (const int claim = open((file_of(shot).string() + ".claim").c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-      claim >= 0) {
+  if (const int claim = open(claim_of(shot).c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0666); claim >= 0) {
     close(claim);
     try {
-      take(call, subject->wish, shot);
+      take(call, wish, shot);
     } catch (const std::exception& error) {
       shot.failure = error.what();
     }
+    open_room_ = room_for(shot, wish);
     open_ = std::move(shot);
   }
 }
@@ -245,20 +238,26 @@ void Camera::after(const Call& call, bool launched) {
   }
   std::optional<Shot> shot = std::exchange(open_, std::nullopt);
   if (shot && !launched) {
-    std::filesystem::remove(file_of(*shot).string() + ".claim");
+    std::filesystem::remove(claim_of(*shot));
   }
   if (!shot || !launched) {
     return;
   }
   try {
     driver().check(driver().synchronize(), "run the kernel");
-    for (std::size_t i = 0; i < shot->blocks.size() && shot->failure.empty(); ++i) {
-      shot->blocks[i].after = save(download(shot->blocks[i]));
+    if (shot->failure.empty()) {
+      for (Block& block : shot->blocks) {
+        block.after = scan(block);
+      }
+      keep(folder_, shot->blocks, &Block::after, open_room_);
     }
   } catch (const std::exception& error) {
     shot->failure = error.what();
   }
-  write_whole(file_of(*shot), nlohmann::json(*shot).dump());
+  write_whole(folder_, [&](std::ostream& file) {
+    file << nlohmann::json(*shot);
+    return shot_file(shot->wish, shot->ordinal);
+  });
 }
 
 }  // namespace kernhone::recording

@@ -37,19 +37,20 @@ class Camera {
     std::size_t index = 0;
     std::uint64_t launches = 0;
     std::set<std::vector<int>> patterns;
+    std::set<std::vector<void*>> sites;
   };
 
   Subject* subject_of(const Call& call);
   void add_globals(const Call& call, const Wish& wish, Shot& shot);
   void take(const Call& call, const Wish& wish, Shot& shot);
-  std::string save(const std::string& bytes) const;
-  std::filesystem::path file_of(const Shot& shot) const;
+  std::filesystem::path claim_of(const Shot& shot) const;
 
   std::filesystem::path folder_;
   std::map<std::string, Subject, std::less<>> subjects_;
   // Held from before a launch to after it, so that no other thread's kernel writes in between.
   std::recursive_mutex launching_;
   std::optional<Shot> open_;
+  std::uint64_t open_room_ = 0;
   // The digests of what the last shot found.
   std::set<std::string> last_found_;
   std::mutex variables_mutex_;

@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 #include <fstream>
+#include <thread>
 
 #include "capture/recorder/camera.hpp"
 #include "support/error.hpp"
@@ -42,6 +43,14 @@ void CUPTIAPI give_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t*
   *records = 0;
 }
 
+Way way_of(const CUpti_ActivityKernel9& kernel) {
+  if (kernel.launchType == CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_SINGLE_DEVICE ||
+      kernel.launchType == CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_MULTI_DEVICE) {
+    return Way::cooperative;
+  }
+  return kernel.graphId != 0 ? Way::graph : Way::plain;
+}
+
 void CUPTIAPI take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
                           std::size_t /*size*/, std::size_t used) {
   const std::scoped_lock lock(recorder->profile_mutex);
@@ -52,7 +61,9 @@ void CUPTIAPI take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::
     if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && kernel->name != nullptr &&
         kernel->end > kernel->start) {
       recorder->profile << kernel->correlationId << ' ' << kernel->start << ' ' << kernel->end << ' '
-                        << kernel->name << '\n';
+                        << kernel->name << ' ' << std::int64_t{kernel->gridX} * kernel->gridY * kernel->gridZ
+                        << ' ' << kernel->blockX << 'x' << kernel->blockY << 'x' << kernel->blockZ << ' '
+                        << static_cast<char>(way_of(*kernel)) << '\n';
     }
   }
   recorder->profile.flush();
@@ -128,11 +139,31 @@ void start_capturing() {
   }
 }
 
+void flush() { KERNHONE_CUPTI(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED); }
+
 void start_profiling() {
-  recorder->profile.open(recorder->folder / (std::to_string(getpid()) + ".profile"));
   check(KERNHONE_CUPTI(cuptiActivityRegisterCallbacks)(give_buffer, take_buffer));
   check(KERNHONE_CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
-  std::atexit([] { KERNHONE_CUPTI(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED); });
+  std::atexit(flush);
+}
+
+bool has_file(const char* name) { return access((recorder->folder / name).c_str(), F_OK) == 0; }
+
+// An MPI rank may be in a process group of its own, out of kernhone's reach, so each process ends itself.
+void await_cutoff() {
+  while (!has_file(due_file)) {
+    std::this_thread::sleep_for(poll_interval);
+  }
+  if (!recorder->camera) {
+    flush();
+  }
+  {
+    // The launches that were under way are lost, so later ones would follow a gap.
+    const std::scoped_lock lock(recorder->profile_mutex);
+    recorder->profile.close();
+  }
+  std::this_thread::sleep_for(time_to_finish);
+  _exit(0);
 }
 
 }  // namespace
@@ -150,7 +181,11 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
     if (recorder->cupti == nullptr) {
       throw kernhone::Error(dlerror());
     }
-    std::filesystem::exists(recorder->folder / wishes_file) ? start_capturing() : start_profiling();
+    recorder->profile.open(recorder->folder / (std::to_string(getpid()) + profile_ending));
+    has_file(wishes_file) ? start_capturing() : start_profiling();
+    if (has_file(cutoff_file)) {
+      std::thread(await_cutoff).detach();
+    }
   } catch (const std::exception& error) {
     report(error);
   }

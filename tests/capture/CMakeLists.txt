@@ -1,1 +1,8 @@
 kernhone_test(capture SOURCES capture_test.cpp workspace_test.cpp USES capture patch)
+
+# The test has a driver of its own, in place of kernhone_cuda_driver.
+if(TARGET cuda_headers)
+  kernhone_test(recorder
+    SOURCES recorder_test.cpp ../../capture/recorder/album.cpp ../../capture/recorder/camera.cpp
+    USES capture PRIVATE cuda_headers)
+endif()

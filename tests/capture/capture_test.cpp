@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "capture/regions.hpp"
 #include "patch/attribution.hpp"
+#include "patch/comparison.hpp"
 #include "support/text.hpp"
 #include "tests/kernel/sample.hpp"
 #include "tests/support/folder.hpp"
@@ -12,6 +14,7 @@
 namespace kernhone {
 namespace {
 
+using testing::_;
 using testing::DoubleNear;
 using testing::ElementsAre;
 using testing::FieldsAre;
@@ -131,13 +134,14 @@ TEST(Profile, RanksKernelsOverAllProcessesAndKeepsNanoseconds) {
   const Profile profile = profile_of(
       {{"1.profile",
         "1 1700000000000000010 1700000000000000013 _Z1bi\n0 1700000000000000000 1700000000000000005 a\n"},
-       {"2.profile", "0 5 9 _Z1bi\n1 10"},
+       {"2.profile", "0 1700000000000000005 1700000000000000009 _Z1bi\n1 10 20 _Z1"},
        {"notes.txt", "0 0 99 c\n"}});
-  EXPECT_THAT(profile.entries, ElementsAre(FieldsAre("_Z1bi", "b(int)", DoubleNear(7e-9, 1e-15)),
-                                           FieldsAre("a", "a", DoubleNear(5e-9, 1e-15))));
-  EXPECT_THAT(profile.processes, testing::Contains(ElementsAre(
-                                     FieldsAre(1, 0, DoubleNear(5e-9, 1e-15)),
-                                     FieldsAre(0, DoubleNear(10e-9, 1e-15), DoubleNear(13e-9, 1e-15)))));
+  EXPECT_THAT(profile.entries, ElementsAre(FieldsAre("_Z1bi", "b(int)", DoubleNear(7e-9, 1e-15), false),
+                                           FieldsAre("a", "a", DoubleNear(5e-9, 1e-15), false)));
+  EXPECT_THAT(profile.processes,
+              testing::Contains(
+                  ElementsAre(FieldsAre(1, 0, DoubleNear(5e-9, 1e-15), _, _, _),
+                              FieldsAre(0, DoubleNear(10e-9, 1e-15), DoubleNear(13e-9, 1e-15), _, _, _))));
   EXPECT_THAT([] { profile_of({{"trouble.txt", "CUPTI is taken"}}); },
               testing::ThrowsMessage<Error>(testing::HasSubstr("CUPTI is taken")));
 }
@@ -153,30 +157,73 @@ TEST(Profile, ALaunchWithoutATimeStillCounts) {
   EXPECT_EQ(picks_of({100, -1000}), "0*1.00 1*0.00");
 }
 
+TEST(Profile, OtherShapesArePickedToCheckOn) {
+  const auto picked = [](const std::vector<std::string>& shapes) {
+    std::string text;
+    for (std::size_t i = 0; i < shapes.size(); ++i) {
+      text += fmt::format("{0} {0}00 {0}1{0} k {1}\n", i + 1, shapes[i]);
+    }
+    std::set<std::uint64_t> ordinals;
+    for (const Pick& pick : pick_launches(profile_of({{"1.profile", text}}), 0)) {
+      ordinals.insert(pick.ordinal);
+    }
+    return ordinals;
+  };
+  const std::string usual = "8 64x1x1 p";
+  EXPECT_THAT(picked({usual, "9 64x1x1 p", usual, usual, usual}), ElementsAre(0, 2, 4));
+  EXPECT_THAT(picked({usual, "8 8x8x1 p", usual, "1 64x1x1 p", usual}), ElementsAre(0, 1, 2, 3, 4));
+  EXPECT_THAT(picked({"8 64x1x1 g", "8 64x1x1 g", usual}), ElementsAre(0));
+}
+
+TEST(Profile, SaysWhatCannotBeReplayed) {
+  const Profile profile =
+      profile_of({{"1.profile", "1 0 9 a 1 1x1x1 g\n2 0 8 b 1 1x1x1 c\n3 0 7 c 1 1x1x1 p\n"}});
+  EXPECT_THAT(replay_obstacle(profile, 0), testing::HasSubstr("only by CUDA graphs"));
+  EXPECT_THAT(replay_obstacle(profile, 1), testing::HasSubstr("cooperatively"));
+  EXPECT_EQ(replay_obstacle(profile, 2), "");
+}
+
 // Each letter is a launch that takes one second, and the next starts half a second later.
-KernelTime time_in(const std::string& launches, const std::string& variant) {
-  const std::vector<std::string> signatures = {"ns::scale(int, float*, Span)",
-                                               "void ns::scale_tuned::first<4>(int)",
-                                               "ns::scale_tuned::second()", "other::first(int)"};
+Workspace::Recording run_of(const std::string& launches, bool was_cut = false) {
   Profile profile{.processes = {{}}};
-  for (const std::string& signature : signatures) {
+  for (const char* signature : {"ns::scale(int, float*, Span)", "void ns::scale_tuned::first<4>(int)",
+                                "ns::scale_tuned::second()", "other::first(int)"}) {
     profile.entries.push_back({.signature = signature});
   }
   for (const char launch : launches) {
     const double start = 1.5 * static_cast<double>(profile.processes[0].size());
-    profile.processes[0].push_back({std::string_view("ofsx").find(launch), start, start + 1});
+    const std::size_t entry = std::string_view("ofsx").find(launch);
+    profile.processes[0].push_back({entry, start, start + 1});
+    profile.entries[entry].seconds += 1;
   }
-  return time_of(profile, {.kernel = sample_kernel(), .proposal = {.text = variant}});
+  return {.profile = profile, .was_cut = was_cut};
 }
 
-TEST(Attribution, APlanCountsFromItsFirstStartToItsLastEnd) {
+Comparison compared(const Workspace::Recording& before, const Workspace::Recording& after) {
   const std::string plan =
       "#pragma kernhone launch first<4><<<1, 1>>>(n)\n#pragma kernhone launch second<<<1, 1>>>()\n"
       "template <int> __global__ void first(int) {}\n__global__ void second() {}";
-  EXPECT_THAT(time_in("fsxfs", plan), FieldsAre(5, 1, 4));
-  EXPECT_THAT(time_in("oxo", plan), FieldsAre(2, 0, 0));
-  EXPECT_THAT(time_in("ssofs", plan), FieldsAre(5.5, 0.5, 4));
-  EXPECT_THAT(time_in("oox", "__device__ float twice(float v) { return v + v; }"), FieldsAre(2, 0, 2));
+  return compare({&before}, {&after}, {{.kernel = sample_kernel(), .proposal = {.text = plan}}});
+}
+
+TEST(Attribution, APlanCountsFromItsFirstStartToItsLastEnd) {
+  EXPECT_THAT(compared(run_of("oxo"), run_of("fsxfs")), FieldsAre(ElementsAre(2, 3), ElementsAre(5, 6), 1));
+  EXPECT_THAT(compared(run_of("o"), run_of("ssofs")).after, ElementsAre(5.5, 5.5));
+}
+
+TEST(Attribution, ASplicedKernelRunsNewCodeUnderItsOldName) {
+  const Winner splice{.kernel = sample_kernel(),
+                      .proposal = {.text = "__device__ float twice(float v) { return v + v; }"}};
+  const Workspace::Recording run = run_of("oox");
+  EXPECT_THAT(parts_of(run.profile, splice),
+              ElementsAre(FieldsAre(_, false, 0, true), FieldsAre(_, false, 0, true)));
+}
+
+TEST(Attribution, RunsThatWereEndedEarlyAreComparedOnTheSameLaunches) {
+  EXPECT_THAT(compared(run_of("oxox", true), run_of("fsxfsxfsxfs")),
+              FieldsAre(ElementsAre(2, 4), ElementsAre(5, 7), 1));
+  EXPECT_THAT(compared(run_of("oxox"), run_of("fs", true)),
+              FieldsAre(ElementsAre(1, 1), ElementsAre(2.5, 2.5), 0.25));
 }
 
 }  // namespace

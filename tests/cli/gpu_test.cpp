@@ -58,7 +58,7 @@ TEST_F(Gpu, AnApplicationThatCrashesOrLaunchesNothingIsExplained) {
   has_project({{"rows.cu", source_text("tests/cli/data/rows.cu")}});
   EXPECT_THAT(refused("kernhone optimize -- sh -c 'kill -SEGV $$'"), explains("was ended by signal 11"));
   EXPECT_THAT(refused("kernhone optimize -- ./absent"), explains("cannot run ./absent"));
-  EXPECT_THAT(refused("kernhone optimize -- true"), explains("launched no CUDA kernel"));
+  EXPECT_THAT(refused("kernhone optimize -- true"), explains("never loaded kernhone's recorder"));
   EXPECT_EQ(types("git status --short --ignored").output, "");
 }
 

@@ -40,8 +40,9 @@ class Verify : public testing::Test {
 
   Verification of(const std::vector<Winner>& winners, const std::string& build = "true",
                   const std::string& flag = "-O2") {
-    Workspace workspace({project_.root(), build, "", {"sh", "app.sh", folder_.path() / "runs"}},
-                        folder_.path() / "work", {});
+    Workspace workspace(
+        {project_.root(), build, "", {"sh", "app.sh", folder_.path() / "runs"}, app_time_limit_},
+        folder_.path() / "work", {});
     const std::string file = project_.root() / "main.cu";
     return verify(workspace, winners,
                   {.has_gpu = true,
@@ -52,6 +53,7 @@ class Verify : public testing::Test {
 
   Checkout project_{{{"main.cu", two_kernels}, {"app.sh", application}}};
   TempFolder folder_;
+  double app_time_limit_ = 0;
 };
 
 TEST_F(Verify, RunsTheApplicationOnceMoreWhenAllIsWell) {
@@ -83,6 +85,40 @@ END
   EXPECT_THAT(result.dropped,
               ElementsAre(Pair("a", "1.33x in the application, but its kernels together were 0.80x")));
   EXPECT_NEAR(*result.kernel_speedup, 1.2, 1e-6);
+}
+
+// The application would never end. With `a` patched it gets twice as far, and with `b` patched it hangs.
+TEST_F(Verify, AnApplicationThatIsEndedEarlyIsComparedOnTheSameLaunchesAndMayNotHang) {
+  write_file(project_.root() / "app.sh", R"sh(grep -q "void a.*= 0" main.cu && set 4 8000000 || set 8 4000000
+grep -q "void b.*= 0" main.cu || set 1 $2
+for i in $(seq $1); do echo "0 0 $2 _Z1aPf"; echo "0 0 8000000 _Z1bPf"; done > part
+mv part "$KERNHONE_RECORDING/1.profile"
+until test -e "$KERNHONE_RECORDING/due"; do sleep 0.05; done
+exit 9
+)sh");
+  app_time_limit_ = 0.01;
+  const Verification result = of({storing("a", 1), storing("b", 1)});
+  EXPECT_THAT(result.dropped, ElementsAre(Pair("b", HasSubstr("got only 25% as far"))));
+  EXPECT_NEAR(*result.kept.at(0).application_speedup, 2, 1e-6);
+  EXPECT_NEAR(*result.kernel_speedup, 4.0 / 3, 1e-6);
+  EXPECT_EQ(result.wall_speedup, std::nullopt);
+}
+
+TEST_F(Verify, TellsARecorderThatNeverLoadedFromARunWithNoLaunch) {
+  const auto refusal = [&](const std::string& script) {
+    write_file(project_.root() / "app.sh", script);
+    try {
+      of({storing("a", 1)});
+    } catch (const InputError& error) {
+      return std::string(error.what());
+    }
+    return std::string();
+  };
+  const std::string starts = ": > $KERNHONE_RECORDING/1.profile\n";
+  EXPECT_THAT(refusal(""), HasSubstr("never loaded kernhone's recorder"));
+  EXPECT_THAT(refusal(starts), HasSubstr("launched no CUDA kernel"));
+  app_time_limit_ = 0.01;
+  EXPECT_THAT(refusal(starts + "sleep 500"), HasSubstr("raise --app-time-limit"));
 }
 
 TEST_F(Verify, DropsAPatchThatTheProjectsArchitectureLeavesOut) {

@@ -1,0 +1,142 @@
+#include <gmock/gmock.h>
+
+#include <cstring>
+
+#include "capture/capture.hpp"
+#include "capture/recorder/camera.hpp"
+#include "support/error.hpp"
+#include "support/hash.hpp"
+#include "tests/kernel/sample.hpp"
+
+namespace kernhone {
+namespace {
+
+// The device's allocations, by address.
+std::map<CUdeviceptr, std::string> memory;
+std::size_t longest_copy = 0;
+
+CUresult get_attribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  for (const auto& [start, bytes] : memory) {
+    if (address - start < bytes.size()) {
+      *static_cast<std::uint64_t*>(value) =
+          attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE ? bytes.size() : start;
+      return CUDA_SUCCESS;
+    }
+  }
+  return CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult copy_to_host(CUdeviceptr to, CUdeviceptr from, std::size_t size) {
+  const auto& [start, bytes] = *std::prev(memory.upper_bound(from));
+  EXPECT_LE(from - start + size, bytes.size());
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  std::memcpy(reinterpret_cast<void*>(to), bytes.data() + (from - start), size);
+  longest_copy = std::max(longest_copy, size);
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+void Driver::check(CUresult result, const char* doing) const { EXPECT_EQ(result, CUDA_SUCCESS) << doing; }
+
+const Driver& driver() {
+  static const Driver stand_in{
+      .cuMemcpy = copy_to_host,
+      .cuPointerGetAttribute = get_attribute,
+      .cuStreamIsCapturing = [](CUstream, CUstreamCaptureStatus*) { return CUDA_SUCCESS; },
+      .synchronize = [] { return CUDA_SUCCESS; }};
+  return stand_in;
+}
+
+namespace {
+
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+constexpr CUdeviceptr first = CUdeviceptr{1} << 46;
+constexpr CUdeviceptr second = first + (CUdeviceptr{1} << 32);
+constexpr std::size_t mib = std::size_t{1} << 20;
+
+// The kernel takes one pointer.
+class Recorder : public testing::Test {
+ protected:
+  void wishes_for(TypeId parameter, const std::vector<Pick>& picks, std::uint64_t room = 1024 * mib) {
+    kernel_.parameters = {{"x"}};
+    kernel_.instances[0].slots = {{0, parameter}};
+    kernel_.instances[0].globals.clear();
+    targets_ = {{&kernel_, 0, "k", picks}};
+    ask_for_launches(folder_.path(), targets_, room);
+    camera_.emplace(folder_.path());
+  }
+
+  void launch(const std::function<void()>& work = [] {}) {
+    CUdeviceptr pointer = first;
+    void* parameter = &pointer;
+    const recording::Call call{.symbol = "k", .geometry = {1, 1, 1, 1, 1, 1, 0}, .parameters = &parameter};
+    camera_->before(call);
+    work();
+    camera_->after(call, true);
+  }
+
+  Captured captured() const { return read_launches(folder_.path(), targets_, kernel_); }
+
+  Kernel kernel_ = sample_kernel();
+  std::vector<Target> targets_;
+  TempFolder folder_;
+  std::optional<recording::Camera> camera_;
+};
+
+TEST_F(Recorder, FollowsAPointerAtTheEndOfALargeBufferWithoutHoldingIt) {
+  memory = {{first, std::string(40 * mib, '\0')}, {second, "abcdefgh"}};
+  std::memcpy(&memory[first][40 * mib - sizeof second], &second, sizeof second);
+  wishes_for(spans_type, {{0, 1, 1, 1}});
+  launch([] { memory[second][0] = 'A'; });
+  const std::vector<Allocation> allocations = captured().workloads.at(0).allocations;
+  ASSERT_EQ(allocations.size(), 2U);
+  EXPECT_EQ(allocations[0].before, digest(memory[first]));
+  EXPECT_EQ(allocations[0].after, allocations[0].before);
+  EXPECT_TRUE(read_file(folder_.path() / allocations[0].before) == memory[first]);
+  EXPECT_EQ(read_file(folder_.path() / allocations[1].before), "abcdefgh");
+  EXPECT_EQ(read_file(folder_.path() / allocations[1].after), "Abcdefgh");
+  EXPECT_EQ(longest_copy, 16 * mib);
+}
+
+TEST_F(Recorder, TakesThePicksAndTheFirstLaunchFromEachCallSite) {
+  memory = {{first, "abcd"}};
+  wishes_for(floats_type, {{2, 1, 6, 6}});
+  for (int i = 0; i < 4; ++i) {
+    EXPECT_EQ(has_all_launches(folder_.path(), targets_), i > 2);
+    launch();
+  }
+  for (int i = 0; i < 2; ++i) {
+    launch();
+  }
+  EXPECT_THAT(captured().workloads,
+              ElementsAre(Field(&Workload::name, "launch 3 of 6"), Field(&Workload::name, "launch 1 of 6"),
+                          Field(&Workload::name, "launch 5 of 6")));
+}
+
+TEST_F(Recorder, KeepsRoomForTheLaunchToSearchOnAndNamesTheOneThatHadNone) {
+  memory = {{first, std::string(mib, 'a')}};
+  wishes_for(floats_type, {{1, 1, 2, 2}, {0, 1, 0, 2}}, 3 * mib / 2);
+  for (int i = 0; i < 2; ++i) {
+    launch();
+  }
+  EXPECT_THAT(captured().workloads, ElementsAre(Field(&Workload::name, "launch 2 of 2")));
+  EXPECT_THAT(captured().gaps, ElementsAre(HasSubstr("launch 1 of 2, as there is no room")));
+  EXPECT_THAT(captured().failure, IsEmpty());
+}
+
+TEST_F(Recorder, WritesNothingPastItsRoom) {
+  memory = {{first, std::string(mib, 'a')}};
+  wishes_for(floats_type, {{0, 1, 1, 1}}, mib / 2);
+  launch();
+  EXPECT_THAT(captured().failure, HasSubstr("raise --snapshot-gib"));
+  EXPECT_FALSE(fs::exists(folder_.path() / digest(memory[first])));
+}
+
+}  // namespace
+}  // namespace kernhone
