@@ -12,6 +12,14 @@ namespace {
 
 constexpr std::size_t patterns_tried = 2;
 
+// A shallow clone's first commit changes with each clone, so where it came from is tried first.
+std::string repository_at(const fs::path& root) {
+  Command git = shell_command("git config remote.origin.url || git rev-list --max-parents=0 HEAD");
+  git.folder = root;
+  const Finished finished = run(git);
+  return finished.ok() ? digest(finished.output) : "";
+}
+
 }  // namespace
 
 Lessons::Lessons(const Run& run, const Mep& mep, const KernelState& state, PatternStore& patterns)
@@ -21,6 +29,7 @@ Lessons::Lessons(const Run& run, const Mep& mep, const KernelState& state, Patte
       patterns_(patterns),
       situation_(situation_of(kernel_, digest(run.root.string()), run.state.device.name)) {
   std::ranges::copy(traits_of(kernel_, mep.workloads), std::back_inserter(situation_.traits));
+  situation_.repository = repository_at(run.root);
 }
 
 Situation Lessons::situation() const {
@@ -84,18 +93,24 @@ std::vector<std::string> Lessons::cited_in(std::string_view text, std::string_vi
 
 void Lessons::remember(const Attempt& attempt, const std::string& failure) {
   const double gain = attempt.speedup();
-  patterns_.remember({.situation = situation(),
-                      .strategy = attempt.proposal.strategy,
-                      .gain = gain,
-                      .measured = run_.has_gpu(),
-                      .failure = failure,
-                      .config = attempt.standing().config,
-                      .source = kernel_.source,
-                      .variant = attempt.proposal.text,
-                      .idea = attempt.idea,
-                      .lead = attempt.rival > 0 ? gain / attempt.rival : 0,
-                      .built_in = attempt.proposal.origin == Origin::rewrite,
-                      .drawn_from = attempt.drawn_from});
+  const Pattern pattern{.situation = situation(),
+                        .strategy = attempt.proposal.strategy,
+                        .gain = gain,
+                        .measured = run_.has_gpu(),
+                        .failure = failure,
+                        .config = attempt.standing().config,
+                        .source = kernel_.source,
+                        .variant = attempt.proposal.text,
+                        .idea = attempt.idea,
+                        .lead = attempt.rival > 0 ? gain / attempt.rival : 0,
+                        .built_in = attempt.proposal.origin == Origin::rewrite,
+                        .drawn_from = attempt.drawn_from};
+  // A win that is tried again may fail for this run's settings or inputs, and still serve the next run.
+  if (attempt.proposal.origin != Origin::pattern || stored_.contains(attempt.id) ||
+      !patterns_.has_win_of(pattern)) {
+    patterns_.remember(pattern);
+    stored_.insert(attempt.id);
+  }
 }
 
 }  // namespace kernhone

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 #include <vector>
 
 #include "agent/run.hpp"
@@ -34,6 +35,8 @@ class Lessons {
   const KernelState& state_;
   PatternStore& patterns_;
   Situation situation_;
+  // The ids of the attempts that it has stored.
+  std::set<std::string> stored_;
 };
 
 }  // namespace kernhone

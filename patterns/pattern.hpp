@@ -24,6 +24,8 @@ struct Situation {
   std::vector<std::string> traits;
   // Bottleneck::limit of the original, or "".
   std::string bottleneck;
+  // Tells apart the projects that have had one path, as in containers. "" if it is not known.
+  std::string repository;
 };
 
 // With the traits that the kernel's features, parameters and tokens show. The caller may add others.

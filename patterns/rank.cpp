@@ -32,7 +32,11 @@ Match match_of(const Situation& stored, const Situation& wanted) {
   if (stored.project.empty() || stored.project != wanted.project) {
     return Match::another_project;
   }
-  return stored.source_digest == wanted.source_digest ? Match::same_kernel : Match::same_project;
+  if (stored.source_digest == wanted.source_digest) {
+    return Match::same_kernel;
+  }
+  return stored.repository.empty() || stored.repository == wanted.repository ? Match::same_project
+                                                                             : Match::another_project;
 }
 
 // First come those whose code may fit as it is: the kernel's own, then those of its likely twins.

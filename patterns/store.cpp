@@ -12,7 +12,7 @@
 
 namespace kernhone {
 
-KERNHONE_JSON_DEFINE(Situation, project, device, kernel, source_digest, traits, bottleneck)
+KERNHONE_JSON_DEFINE(Situation, project, device, kernel, source_digest, traits, bottleneck, repository)
 KERNHONE_JSON_DEFINE(Pattern, situation, strategy, gain, measured, failure, config, source, variant, idea,
                      lead, built_in, drawn_from)
 
@@ -144,6 +144,14 @@ std::int64_t PatternStore::remember(const Pattern& pattern) {
     return insert(
         *database_, key_of(pattern), pattern,
         "UPDATE SET lesson = excluded.lesson, source = excluded.source, variant = excluded.variant");
+  });
+}
+
+bool PatternStore::has_win_of(const Pattern& pattern) const {
+  return guarded(file_, [&] {
+    SQLite::Statement row(*database_, "SELECT id, lesson, '', '' FROM patterns WHERE key = ?");
+    row.bind(1, key_of(pattern));
+    return row.executeStep() && pattern_in(row).won();
   });
 }
 

@@ -53,6 +53,8 @@ class PatternStore {
 
   // Returns its id. The same variant for the same kernel, project and device is one lesson, and is updated.
   std::int64_t remember(const Pattern& pattern);
+  // Whether `remember` would replace a win.
+  bool has_win_of(const Pattern& pattern) const;
 
   // Up to `limit` wins, the most promising first, then up to `limit` dead ends. Of those from other
   // projects, a strategy appears once.

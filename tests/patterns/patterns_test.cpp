@@ -186,6 +186,25 @@ TEST(Adapt, RenamesInItsWordsWhatCannotBeEnglish) {
   EXPECT_THAT(heir.drawn_from, ElementsAre(strategy_key(pattern)));
 }
 
+TEST(Privacy, WordsThatQuoteCodeStayInTheirProject) {
+  Pattern pattern = lesson("unroll it", 2);
+  for (const char* quote : {"The loop has `j<N; j++` as its bounds", "It reads a[0] first"}) {
+    pattern.strategy = pattern.idea = quote;
+    EXPECT_EQ(without_code(pattern).strategy, "[its words quote code]");
+    EXPECT_EQ(without_code(pattern).idea, "");
+  }
+  pattern.idea = "Each warp (32 lanes) takes a row; with rows >= 4 the loads coalesce.";
+  EXPECT_EQ(without_code(pattern).idea, pattern.idea);
+}
+
+TEST_F(Store, AnotherRepositoryAtTheSamePathIsAnotherProject) {
+  for (Pattern pattern : {lesson("same", 3), lesson("other", 2, "ours", rows_with({{"64", "65"}}))}) {
+    pattern.situation.repository = "theirs";
+    store.remember(pattern);
+  }
+  EXPECT_THAT(recalled(), ElementsAre("same: same kernel", "other: another project"));
+}
+
 TEST(Adapt, RefusesAnyOtherDifference) {
   for (const auto& [from, to] : {std::pair("sinf", "cosf"),
                                  {"float", "double"},
