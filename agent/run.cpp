@@ -37,6 +37,9 @@ fs::path root_of(const fs::path& folder, const Settings& settings) {
 }
 
 Templates templates_of(const fs::path& root, const Settings& settings) {
+  if (settings.prompts.starts_with("~/")) {
+    return Templates(fs::path(environment_value("HOME").value_or("~")) / settings.prompts.substr(2));
+  }
   return Templates(settings.prompts.empty() ? fs::path() : root / settings.prompts);
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <vector>
 
 #include "support/embedded.hpp"
@@ -39,6 +40,15 @@ void require_known_fields(const fs::path& file, std::string_view text, std::stri
       throw InputError(fmt::format("{}:{}: this prompt has no field `{}`\n  {}", file.string(),
                                    line_at(text, at), name,
                                    known.empty() ? "it has none" : "its fields are " + join(known, ", ")));
+    }
+  }
+  for (std::size_t at = text.find("{{"); at != text.npos; at = text.find("{{", at + 1)) {
+    const std::string_view inside = text.substr(at + 2, text.find_first_of("{}", at + 2) - at - 2);
+    std::string name(trim(inside));
+    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+    if (name != inside && std::ranges::count(known, name) > 0) {
+      throw InputError(fmt::format("{}:{}: this field would not be filled in\n  write it as {{{{{}}}}}",
+                                   file.string(), line_at(text, at), name));
     }
   }
 }
@@ -83,6 +93,9 @@ void Templates::read_overrides(const fs::path& folder) {
                                    closest(name, names)));
     }
     texts_[name] = read_text(file, template_limit);
+    if (trim(texts_[name]).empty()) {
+      throw InputError(fmt::format("{}: it is empty\n  remove it to use the built-in prompt", file.string()));
+    }
     require_known_fields(file, texts_[name], built_in.at(name));
   }
 }

@@ -11,6 +11,7 @@ int list_command(const Arguments& arguments) {
   const TempFolder scratch;
   Settings settings = arguments.settings;
   settings.model = "none";
+  settings.prompts.clear();
   Run::start(scratch.path(), fs::current_path(), settings);
   Run run(scratch.path(), show_progress);
   Json json = Json::array();

@@ -24,6 +24,12 @@ TEST(Templates, AMistakenFileOrFieldIsNamed) {
   write_file(folder.path() / "propose.md", "{{kernel}}\n{{parnet}}\n");
   EXPECT_THAT(reading,
               ThrowsMessage<InputError>(HasSubstr("propose.md:2: this prompt has no field `parnet`")));
+  for (const char* slip : {"{{ kernel }}", "{{Kernel}}"}) {
+    write_file(folder.path() / "propose.md", slip);
+    EXPECT_THAT(reading, ThrowsMessage<InputError>(HasSubstr("write it as {{kernel}}")));
+  }
+  write_file(folder.path() / "propose.md", "\xEF\xBB\xBF\r\n");
+  EXPECT_THAT(reading, ThrowsMessage<InputError>(HasSubstr("it is empty")));
   fs::rename(folder.path() / "propose.md", folder.path() / "propose.md.txt");
   EXPECT_THAT(reading, ThrowsMessage<InputError>(HasSubstr("the closest is propose.md")));
   EXPECT_THAT([&] { Templates{folder.path() / "absent"}; }, ThrowsMessage<InputError>(HasSubstr("absent")));
