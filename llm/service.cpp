@@ -110,7 +110,10 @@ class Service : public Model {
       if (attempt.response.status == 401) {
         throw_if_hopeless(attempt);
       }
-      return;
+      // A gateway may forbid it for naming no model, so these are put to the test below.
+      if (attempt.fault != Kind::wrong_key && attempt.fault != Kind::no_credit) {
+        return;
+      }
     }
     const Request greeting{.prompt = "Say OK."};
     const std::string body = body_of(greeting, check_tokens, "");

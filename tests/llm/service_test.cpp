@@ -426,6 +426,15 @@ TEST_P(Services, CheckTheKeyThoughTheListIsPublic) {
   }
 }
 
+TEST_P(Services, CheckCreditAndPermissionForAListedName) {
+  const Served list = http(200, R"({"id":"org/m","data":[{"id":"org/m"}]})");
+  EXPECT_THAT([&] { model({list, error(402, "pay first")})->check(); },
+              testing::ThrowsMessage<Error>(HasSubstr("add credit")));
+  EXPECT_THAT(refusal_of([&] { model({list, error(403, "not yours")})->check(); }), explains("_API_KEY"));
+  model({list, error(403, "no such model is allowed"), good({.truncated = true})})->check();
+  EXPECT_EQ(count(), 3);
+}
+
 TEST_P(Services, PassTheCheckWhenBusyButNotWhenAbsent) {
   options.check_limit = 0.5;
   for (const Served& fault : {http(429, "", "Retry-After: 200\r\n"), http(503, "loading"), wire::silence()}) {
