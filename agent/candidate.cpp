@@ -28,10 +28,14 @@ Candidate::Candidate(Run& run, Search& search, std::string id, int round, Task t
   ask(false);
 }
 
+std::string Candidate::next_id() const {
+  return failed_.empty() ? id_ : fmt::format("{}.fix{}", id_, failed_.size());
+}
+
 void Candidate::ask(bool terse) {
-  request_id_ = failed_.empty() ? id_ : fmt::format("{}.fix{}", id_, failed_.size());
+  request_id_ = next_id();
   Briefing briefing = search_.briefing();
-  briefing.terse = terse || run_.exchanges.was_asked(request_id_ + terse_mark);
+  briefing.terse = terse || run_.exchanges.was_answered(request_id_ + terse_mark);
   request_id_ += briefing.terse ? terse_mark : "";
   stage_ = Stage::asked;
   run_.exchanges.ask(failed_.empty()
@@ -70,6 +74,10 @@ void Candidate::hear(const Reply& reply) {
     run_.progress(
         fmt::format("{}: the prompt does not fit the model's context; sending a shorter one", reply.id));
     ask(true);
+  } else if (reply.overflowed) {
+    run_.exchanges.note_unanswered();
+    run_.progress(
+        fmt::format("{}: the shorter prompt does not fit either; give the model more context", reply.id));
   } else if (!reply.error.empty() && run_.exchanges.is_open()) {
     run_.progress(fmt::format("{}: no reply: {}", reply.id, reply.error));
   }
@@ -85,13 +93,16 @@ void Candidate::hear(const Reply& reply) {
   stage_ = Stage::tried;
 }
 
-void Candidate::repair() {
+void Candidate::repair(bool is_past) {
   const Attempt* attempt = stage_ == Stage::tried ? search_.find(request_id_) : nullptr;
   if (attempt == nullptr || attempt->standing().passed()) {
     return;
   }
   stage_ = Stage::ended;
   failed_.push_back(*attempt);
+  if (is_past && !run_.exchanges.was_asked(next_id())) {
+    return;
+  }
   if (repeats_among(failed_) > 1) {
     run_.progress(fmt::format("{}: it keeps failing in the same way, so it is given up", id_));
   } else if (std::ssize(failed_) <= run_.settings.repairs) {

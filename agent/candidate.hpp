@@ -21,12 +21,14 @@ class Candidate {
 
   // Has the variant tried.
   void hear(const Reply& reply);
-  // Sends it back if it has failed by now, unless its repairs are used up or lead nowhere.
-  void repair();
+  // Sends it back if it has failed by now, unless its repairs are used up or lead nowhere. Where a
+  // later round is on record, only the repairs that are on record too are made again.
+  void repair(bool is_past);
 
  private:
   enum class Stage { asked, pending, tried, ended };
 
+  std::string next_id() const;
   void ask(bool terse);
   Attempt attempt_of(const Reply& reply) const;
 

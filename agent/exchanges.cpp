@@ -68,6 +68,12 @@ bool Exchanges::was_asked(const std::string& id) const {
   return record_.exchange(id).has_value();
 }
 
+bool Exchanges::was_answered(const std::string& id) const {
+  const std::scoped_lock lock(mutex_);
+  const std::optional<Reply> reply = record_.exchange(id).value_or(Exchange()).reply;
+  return reply && reply->error.empty();
+}
+
 std::string Exchanges::prompt_of(const std::string& id) const {
   const std::scoped_lock lock(mutex_);
   return record_.exchange(id).value_or(Exchange()).request.prompt;
@@ -188,7 +194,13 @@ std::vector<Reply> Exchanges::take(double seconds) {
 void Exchanges::close(const std::string& reason) {
   const std::scoped_lock lock(mutex_);
   usage_.stopped = usage_.stopped.empty() ? reason : usage_.stopped;
+  usage_.incomplete = usage_.incomplete || !queue_.empty() || under_way_ > 0;
   closing_.request_stop();
+}
+
+void Exchanges::note_unanswered() {
+  const std::scoped_lock lock(mutex_);
+  usage_.incomplete = true;
 }
 
 void Exchanges::require_replies() const {

@@ -21,6 +21,7 @@ class Exchanges {
 
   bool has_model() const { return model_ != nullptr; }
   bool was_asked(const std::string& id) const;
+  bool was_answered(const std::string& id) const;
   // As it is on record, or "".
   std::string prompt_of(const std::string& id) const;
   // False once a limit is reached or the service has failed. Stored replies still come.
@@ -37,6 +38,8 @@ class Exchanges {
   std::vector<Reply> take(double seconds);
   // Gives up the requests under way.
   void close(const std::string& reason);
+  // A request got no reply that `resume` might get.
+  void note_unanswered();
   // Throws Waiting if any reply that was taken is pending.
   void require_replies() const;
 

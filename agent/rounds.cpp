@@ -173,8 +173,12 @@ class Rounds {
     Candidate& candidate = *std::ranges::find_if(
         course.candidates, [&](const Candidate& each) { return each.awaits(reply.id); });
     candidate.hear(reply);
-    candidate.repair();
+    candidate.repair(is_past(course));
     end_round(course);
+  }
+
+  bool is_past(Course& course) const {
+    return run_.exchanges.was_asked(candidate_id(course, course.round + 1, 0));
   }
 
   void end_round(Course& course) {
@@ -182,7 +186,12 @@ class Rounds {
       return;
     }
     course.search.settle();
-    std::ranges::for_each(course.candidates, &Candidate::repair);
+    if (course.round < run_.settings.rounds && !is_past(course)) {
+      course.search.examine_parents();
+    }
+    for (Candidate& candidate : course.candidates) {
+      candidate.repair(is_past(course));
+    }
     if (!course.is_asking()) {
       course.ended = std::ranges::any_of(course.candidates, &Candidate::is_pending) ||
                      std::ranges::none_of(course.candidates, &Candidate::was_answered);

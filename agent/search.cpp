@@ -254,12 +254,16 @@ void Search::crown(bool exact) {
     } else {
       examine(*next);
     }
-    if (!next->standing().passed()) {
-      announce(*next);
-    }
-    remember(*next);
-    save(*next);
+    note_checks(*next);
   }
+}
+
+void Search::note_checks(const Attempt& attempt) {
+  if (!attempt.standing().passed()) {
+    announce(attempt);
+  }
+  remember(attempt);
+  save(attempt);
 }
 
 void Search::remember(const Attempt& attempt) {
@@ -274,11 +278,7 @@ void Search::remember(const Attempt& attempt) {
   }
 }
 
-std::vector<const Attempt*> Search::parents(int round) {
-  // The model may have been named after the original was diagnosed.
-  if (round == 1 && best(false) == nullptr && run_.has_gpu() && !has_counters_) {
-    state_.bottleneck = runner().diagnose_original(true);
-  }
+std::vector<Attempt*> Search::examine_parents() {
   for (;;) {
     std::vector<Attempt*> faster;
     std::vector<Contender> contenders;
@@ -292,19 +292,29 @@ std::vector<const Attempt*> Search::parents(int round) {
     std::vector<Attempt*> chosen;
     std::ranges::transform(diverse_best(contenders), std::back_inserter(chosen),
                            [&](std::size_t i) { return faster[i]; });
-    const auto unready = std::ranges::find_if(chosen, [](const Attempt* each) { return !each->bottleneck; });
+    const auto unready = std::ranges::find_if(chosen, [](const Attempt* each) { return !each->examined; });
     if (unready == chosen.end()) {
-      return {chosen.begin(), chosen.end()};
+      return chosen;
     }
     Attempt& attempt = **unready;
-    if (attempt.examined) {
-      attempt.bottleneck = runner().diagnose(parse_variant(attempt.proposal.text), attempt.standing());
-    } else {
-      examine(attempt);
-      remember(attempt);
-    }
-    save(attempt);
+    examine(attempt);
+    note_checks(attempt);
   }
+}
+
+std::vector<const Attempt*> Search::parents(int round) {
+  // The model may have been named after the original was diagnosed.
+  if (round == 1 && best(false) == nullptr && run_.has_gpu() && !has_counters_) {
+    state_.bottleneck = runner().diagnose_original(true);
+  }
+  const std::vector<Attempt*> chosen = examine_parents();
+  for (Attempt* attempt : chosen) {
+    if (!attempt->bottleneck) {
+      attempt->bottleneck = runner().diagnose(parse_variant(attempt->proposal.text), attempt->standing());
+      save(*attempt);
+    }
+  }
+  return {chosen.begin(), chosen.end()};
 }
 
 Briefing Search::briefing() const {

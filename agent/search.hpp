@@ -39,6 +39,8 @@ class Search {
   // What this round of the model's builds on, the best first, each with its bottleneck. None while nothing
   // beats the original.
   std::vector<const Attempt*> parents(int round);
+  // Gives them every check, so that one that fails can still be repaired in its own round.
+  std::vector<Attempt*> examine_parents();
   Briefing briefing() const;
   const Lessons& lessons() const { return lessons_; }
 
@@ -58,6 +60,7 @@ class Search {
   Attempt* best(bool exact);
   void examine(Attempt& attempt);
   void crown(bool exact);
+  void note_checks(const Attempt& attempt);
   void remember(const Attempt& attempt);
   void announce(const Attempt& attempt) const;
 

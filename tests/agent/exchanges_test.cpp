@@ -86,6 +86,7 @@ TEST_F(Asking, ClosingEndsARequestThatIsUnderWay) {
   exchanges.close("time is up");
   EXPECT_FALSE(exchanges.take(60).at(0).usable());
   EXPECT_EQ(exchanges.usage().stopped, "time is up");
+  EXPECT_TRUE(exchanges.usage().incomplete);
 }
 
 }  // namespace

@@ -124,6 +124,14 @@ TEST_F(Repair, WhatOnlyALeadersChecksFindGoesBackToo) {
   });
 }
 
+TEST_F(Repair, ASecondParentThatFailsItsChecksGoesBackBeforeTheNextRound) {
+  asks(2);
+  replies("total.r1.c1", sums::reply(kernel("if (i < n) out[i] = seed_of[i] + 130816;")));
+  replies("total.r1.c2", sums::reply(replace_all(sums::kernel(4), "i >= n", "i >= n / 64 * 64")));
+  EXPECT_THAT(types("kernhone resume --rounds 2", 75).errors, HasSubstr("wrong result"));
+  EXPECT_THAT(open_prompts(), UnorderedElementsAre("total.r1.c2.fix1"));
+}
+
 TEST_F(Repair, MechanicalFixesCostNoCall) {
   asks(2);
   replies(

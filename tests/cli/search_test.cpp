@@ -159,6 +159,15 @@ TEST_P(Service, AnOverflowAndAnOutageCostNoWorkAndNoReplyIsPaidForTwice) {
   EXPECT_THAT(file("sum.cu"), HasSubstr(sums::kernel(1)));
 }
 
+TEST_P(Service, APromptThatFitsInNoFormIsSentWholeOnResume) {
+  serves({wire::error(400, "prompt is too long")});
+  EXPECT_THAT(types(optimize("--rounds 1 --candidates 1 --reply-tokens 2000")).output,
+              HasSubstr("Some requests got no reply"));
+  serves({says(sums::reply(sums::kernel(1)))});
+  types("kernhone resume");
+  EXPECT_THAT(outcomes(), ElementsAre("total.r1.c1: passed"));
+}
+
 TEST_P(Service, TheLimitsOnTokensAndCostStopTheAskingAndAHigherOneGoesOn) {
   serves({says("I cannot.")});
   // A reply costs 0.5 for its fresh input, 0.04 for the cached, and 0.5 for its output.
@@ -213,6 +222,31 @@ TEST_F(Search, TheUsersOwnPromptsAreUsedHoweverTheyWereSaved) {
   replies("total.r1.c1", "No.");
   types("kernhone resume", 75);
   EXPECT_THAT(prompt("total.r1.c1.fix1"), HasSubstr("You are brief."));
+}
+
+TEST_F(Search, PromptsInTheUsersHomeAreFoundAndListNeedsNone) {
+  environment_["HOME"] = home();
+  write_file(home() / "config/kernhone/config.toml", "prompts = \"~/mine\"\n");
+  types("kernhone list");
+  write_file(home() / "mine/system.md", "You are brief.");
+  types("kernhone optimize --model folder --rounds 1 --candidates 1 --configurations 1", 75);
+  EXPECT_THAT(prompt("total.r1.c1"), HasSubstr("You are brief."));
+}
+
+TEST_F(Search, AStoredWinOutlivesARunInWhichItFails) {
+  const std::string optimize =
+      "rm -rf kernhone-run && kernhone optimize --rounds 1 --candidates 1 --configurations 1 ";
+  write_file(root() / "reply",
+             sums::reply("#pragma kernhone when n > 100\n" + replace_all(sums::kernel(1), "total", "quick") +
+                         "#pragma kernhone launch quick<<<grid, block>>>(n, seed_of, out)\n"));
+  types(optimize + "--model 'command:cat reply'");
+  ASSERT_EQ(kernel().at("origin"), "model");
+  write_file(root() / "sum.cu", replace_all(sums::program(), "n = 128", "n = 64"));
+  types(optimize);
+  EXPECT_EQ(kernel().at("attempts").back().at("outcome"), "never ran");
+  write_file(root() / "sum.cu", sums::program());
+  types(optimize);
+  EXPECT_EQ(kernel().at("origin"), "pattern");
 }
 
 TEST_F(Search, TwinsInOneRunShareAWinAndAKilledRunKeepsItsReplies) {
