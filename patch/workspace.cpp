@@ -18,6 +18,22 @@ namespace {
 
 constexpr std::uintmax_t largest_text = std::uintmax_t{4} << 20;
 constexpr std::array build_files = {"CMakeCache.txt", "Makefile", "build.ninja"};
+// The folder after one of these is only read.
+constexpr std::array reading_flags = {"-I",
+                                      "-L",
+                                      "-S",
+                                      "-isystem",
+                                      "-iquote",
+                                      "-idirafter",
+                                      "-isysroot",
+                                      "-ccbin",
+                                      "-rpath",
+                                      "--include-path",
+                                      "--library-path",
+                                      "--system-include",
+                                      "--compiler-bindir",
+                                      "--sysroot",
+                                      "--cuda-path"};
 
 // A build that has nothing to do shows no compile commands.
 void touch_cuda_sources(const fs::path& copy) {
@@ -69,6 +85,7 @@ std::vector<fs::path> build_folders_outside(const Project& project) {
   for (const std::string& word : split_words(replace_all(replace_all(project.build, ";", " "), "&", " "))) {
     const bool is_joined = word.starts_with("-B") && word != "-B";
     const bool is_made = is_joined || before == "-B" || before == "mkdir";
+    const bool is_read = std::ranges::count(reading_flags, before) > 0;
     before = before == "mkdir" && word == "-p" ? before : word;
     std::error_code fault;
     const fs::path named = fs::weakly_canonical(project.root / word.substr(is_joined ? 2 : 0), fault);
@@ -78,7 +95,7 @@ std::vector<fs::path> build_folders_outside(const Project& project) {
       continue;
     }
     const auto is_there = [&](const char* file) { return fs::exists(folder / file, fault); };
-    if (is_made || std::ranges::any_of(build_files, is_there)) {
+    if (is_made || (!is_read && std::ranges::any_of(build_files, is_there))) {
       folders.push_back(folder);
     }
   }

@@ -63,6 +63,11 @@ TEST_F(Copies, APatchedSourceThatTheMakefileForgetsIsCompiledToo) {
   EXPECT_EQ(output_of("cat app", Tree::patched), "new");
 }
 
+TEST_F(Copies, ALibraryWithAMakefileIsNoBuildFolder) {
+  write_file(folder_.path() / "lib/Makefile", "");
+  EXPECT_THAT(open("true -I ../lib -L ../lib -isystem ../lib").outside_copies(), testing::IsEmpty());
+}
+
 TEST_F(Copies, ABuildThatFailsIsShownWithItsLastWords) {
   EXPECT_THAT(refusal_of([&] { open("echo no rule >&2; exit 2").base(); }),
               explains("exited with status 2\n    no rule"));
