@@ -4,6 +4,21 @@
 #include <set>
 
 namespace kernhone {
+namespace {
+
+// Calling a functor, even through a pointer, does not count.
+bool works_on_memory(const Node& node) {
+  const bool takes_pointer = std::ranges::any_of(
+      node.children, [](const Node& child) { return child.type.kind == TypeKind::pointer; });
+  if (node.kind == Node::Kind::call && node.text == "operator()" && !node.children.empty()) {
+    return std::any_of(node.children.begin() + 1, node.children.end(), works_on_memory);
+  }
+  return node.kind == Node::Kind::subscript ||
+         (takes_pointer && (node.kind == Node::Kind::call || node.kind == Node::Kind::member)) ||
+         std::ranges::any_of(node.children, works_on_memory);
+}
+
+}  // namespace
 
 std::string qualified_name(const Kernel& kernel) {
   std::string name;
@@ -27,11 +42,21 @@ std::vector<Kernel> without_overlaps(std::vector<Kernel> kernels, const std::vec
     }
     return all;
   };
+  std::set<std::string> staying(preferred.begin(), preferred.end());
+  for (const Kernel& kernel : kernels) {
+    const auto is_its_preferred_functor = [&](const Kernel& other) {
+      return !other.functor.empty() && other.name == kernel.name &&
+             std::ranges::count(preferred, other.id) > 0;
+    };
+    if (works_on_memory(kernel.body.root) && std::ranges::none_of(kernels, is_its_preferred_functor)) {
+      staying.insert(kernel.id);
+    }
+  }
   for (const bool functors_stay : {true, false}) {
     const std::set<std::string> covered = signatures(functors_stay);
     std::erase_if(kernels, [&](const Kernel& kernel) {
       return kernel.functor.empty() == functors_stay && !kernel.instances.empty() &&
-             (!functors_stay || std::ranges::count(preferred, kernel.id) == 0) &&
+             (!functors_stay || !staying.contains(kernel.id)) &&
              std::ranges::all_of(kernel.instances,
                                  [&](const Instance& each) { return covered.contains(each.signature); });
     });

@@ -223,6 +223,22 @@ TEST(Functors, StandForTheirGenericKernelUnlessThatIsAskedFor) {
   EXPECT_FALSE(kernels[0].launches.at(0).launches_others);
 }
 
+TEST(Functors, DoNotStandForAKernelThatWorksOnMemoryItself) {
+  const auto ids = [](const std::string& statement, const std::vector<std::string>& preferred = {}) {
+    return ids_of(without_overlaps(kernels_of(R"(
+struct Add { __device__ void operator()(float& a, float b) const { a += b; }  };
+__device__ float& at(float* p, int i) { return p[i]; }
+template <class Op> __global__ void rows(float* y, Op op) { float x = 0; )" +
+                                              statement + R"( }
+void run(float* y) { rows<<<1, 1>>>(y, Add()); })"),
+                                   preferred));
+  };
+  EXPECT_THAT(ids("op(y[0], x);"), ElementsAre("each", "rows"));
+  EXPECT_THAT(ids("op(at(y, 0), x);"), ElementsAre("each", "rows"));
+  EXPECT_THAT(ids("op(y[0], x);", {"Add"}), ElementsAre("each", "Add"));
+  EXPECT_THAT(ids("op(x, 1);"), ElementsAre("each", "Add"));
+}
+
 TEST(Functors, AGenericKernelKnowsOfLaunchesThatItsInstancesDoNotCover) {
   const std::vector<Kernel> kernels =
       kernels_of(functors + "void more(float* x) { forall(8, [=] __device__(int i) { x[i] = 2; }); }");
