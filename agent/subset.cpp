@@ -79,8 +79,13 @@ void write_subset(const Run& run, const std::vector<std::string>& ids) {
   for (Patch& patch : subset.patches) {
     const Patch& known = *std::ranges::find(whole.patches, patch.kernel, &Patch::kernel);
     patch.name = known.name;
-    patch.text.replace(0, patch.text.find(end_of_message),
-                       known.text.substr(0, known.text.find(end_of_message)) + note);
+    const std::size_t end = known.text.find(end_of_message);
+    const std::string diff = patch.text.substr(patch.text.find(end_of_message));
+    patch.text = known.text.substr(0, end) + note;
+    if (!known.text.ends_with(diff)) {
+      patch.text += "\n\nThis diff differs from the one that the run made, and was not built.";
+    }
+    patch.text += diff;
   }
   write_series(run.folder / whole_series_folder, whole);
   write_series(run.folder / "patches", subset);

@@ -67,6 +67,15 @@ TEST_F(Subset, AnyOfARunsPatchesMakeASeriesOfTheirOwn) {
   ASSERT_EQ(whole.size(), 2U);
   EXPECT_THAT(refused("kernhone report --only third"), explains("--only third: the run has no patch"));
 
+  types("kernhone report --only first --only second");
+  EXPECT_EQ(series(), whole);
+  // As if an earlier version had made it.
+  const auto& [name, text] = *whole.begin();
+  write_file(root() / "kernhone-run/all-patches" / name, replace_all(text, "_tuned", "_old"));
+  types("kernhone report --only first --only second");
+  EXPECT_THAT(series().at(name), HasSubstr("differs from the one that the run made, and was not built"));
+  write_file(root() / "kernhone-run/all-patches" / name, text);
+
   types("kernhone report --only first");
   EXPECT_THAT(types("kernhone report kernhone-run --only second").output, HasSubstr("only for second"));
   EXPECT_EQ(series().size(), 1U);
