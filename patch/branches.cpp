@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "kernel/tokens.hpp"
 #include "patch/source_text.hpp"
@@ -63,6 +64,58 @@ std::string negated(const std::string& condition) {
   return condition.starts_with('!') ? condition.substr(1) : "!" + condition;
 }
 
+int nesting_of(const Token& token) {
+  return static_cast<int>(contains("({[", token.text)) - static_cast<int>(contains(")}]", token.text));
+}
+
+// `tokens` start with its name.
+Definition constant_at(std::span<const Token> tokens) {
+  Definition constant{std::string(tokens[0].text), {"const"}, tokens[0].range.begin};
+  int depth = 0;
+  for (const Token& token : tokens) {
+    depth += nesting_of(token);
+    if (depth < 0 || (depth == 0 && contains(",;", token.text))) {
+      break;
+    }
+    constant.words.emplace_back(token.text);
+  }
+  return constant;
+}
+
+std::vector<Definition> constants_in(std::vector<Token> tokens) {
+  std::erase_if(tokens, [](const Token& token) { return token.kind == Token::Kind::directive; });
+  std::vector<Definition> constants;
+  // Of the declaration so far.
+  bool is_constant = false;
+  bool is_enum = false;
+  bool has_parentheses = false;
+  for (std::size_t at = 0; at + 1 < tokens.size(); ++at) {
+    const std::string_view text = tokens[at].text;
+    if (is_constant && !has_parentheses && tokens[at].kind == Token::Kind::identifier && text != "operator" &&
+        contains("=[{", tokens[at + 1].text)) {
+      at += constants.emplace_back(constant_at(std::span(tokens).subspan(at))).words.size() - 2;
+    } else if (text == "(" || (text == "{" && has_parentheses)) {
+      // Parameters and a function's body hold only local names.
+      for (int depth = 1; depth > 0 && at + 1 < tokens.size();) {
+        depth += nesting_of(tokens[++at]);
+      }
+      has_parentheses = text == "(";
+      is_constant = is_constant && has_parentheses;
+    } else if (text == "template" && tokens[at + 1].text == "<") {
+      while (at + 1 < tokens.size() && tokens[at].text != ">") {
+        ++at;
+      }
+    } else if (contains("{};", text) || text == "namespace") {
+      is_constant = is_enum && text == "{";
+      is_enum = has_parentheses = false;
+    } else {
+      is_constant = is_constant || text == "const" || text == "constexpr";
+      is_enum = is_enum || text == "enum";
+    }
+  }
+  return constants;
+}
+
 }  // namespace
 
 std::vector<Words> conditions_in(std::string_view code) {
@@ -96,6 +149,29 @@ std::string without_common_blocks(std::string_view code, std::string_view other)
     if (const auto twin = std::ranges::find(others, block.words, &Block::words); twin != others.end()) {
       others.erase(twin);
       edits.push_back({block.range, ""});
+    }
+  }
+  return apply_edits(code, std::move(edits));
+}
+
+std::string without_blocks_around(std::string_view code, std::size_t offset) {
+  std::vector<std::vector<TextRange>> open;
+  std::vector<Edit> edits;
+  for (const Token& token : tokenize(code)) {
+    const Words words = words_of(token);
+    if (opens(words)) {
+      open.push_back({token.range});
+    } else if (!open.empty() && words[0].starts_with("el")) {
+      open.back().push_back(token.range);
+    } else if (!open.empty() && words[0] == "endif") {
+      std::vector<TextRange>& lines = open.back();
+      lines.push_back(token.range);
+      const auto next = std::ranges::upper_bound(lines, offset, {}, &TextRange::begin);
+      if (next != lines.begin() && next != lines.end()) {
+        edits.push_back({{lines.front().begin, next[-1].end}, ""});
+        edits.push_back({{next->begin, lines.back().end}, ""});
+      }
+      open.pop_back();
     }
   }
   return apply_edits(code, std::move(edits));
@@ -157,7 +233,7 @@ std::vector<Branch> project_branches_in(std::string_view code) {
 
 std::vector<Definition> definitions_in(std::string_view code) {
   const std::vector<Token> tokens = tokenize(code);
-  std::vector<Definition> definitions;
+  std::vector<Definition> definitions = constants_in(tokens);
   for (auto token = tokens.begin(); token != tokens.end(); ++token) {
     if (token->kind == Token::Kind::directive) {
       if (const Words words = words_of(*token); words.size() > 1 && words[0] == "define") {
@@ -173,6 +249,7 @@ std::vector<Definition> definitions_in(std::string_view code) {
       }
     }
   }
+  std::ranges::sort(definitions, {}, &Definition::offset);
   return definitions;
 }
 

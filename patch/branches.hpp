@@ -20,6 +20,9 @@ bool is_predefined(std::string_view macro);
 // `code` without the outermost blocks, from #if to #endif, that `other` has too, token for token.
 std::string without_common_blocks(std::string_view code, std::string_view other);
 
+// `code` with each block around `offset` replaced by the branch that holds it.
+std::string without_blocks_around(std::string_view code, std::size_t offset);
+
 struct Branch {
   TextRange range;
   // Holds where the branch is taken, and can stand beside `&&`.
@@ -38,10 +41,10 @@ std::vector<Branch> branches_in(std::string_view code);
 // The lasting ones that only the project's own macros choose.
 std::vector<Branch> project_branches_in(std::string_view code);
 
-// A #define, a typedef or an alias.
+// A #define, a typedef, an alias, or a constant or enumerator outside functions.
 struct Definition {
   std::string name;
-  // The tokens of all of it.
+  // The tokens of all of it. A constant has "const" in place of its type.
   std::vector<std::string> words;
   std::size_t offset = 0;
 };

@@ -124,23 +124,23 @@ class Pinner {
       if (!fixes_type && (!before.contains(name) || after.contains(name))) {
         continue;
       }
-      const std::string body = words.size() == 3 && words[0] == "define" ? words[2] : "";
-      const bool is_number = !body.empty() && body.find_first_not_of("0123456789") == body.npos;
-      // Another macro may name a number only to discard it.
-      if (is_number && !known.contains(name) &&
-          std::ranges::count(tokenize(variant_.code), body, &Token::text) == 0) {
+      const std::string value = integer_of(name, words);
+      if (!value.empty() && may_be_discarded(name, before) &&
+          std::ranges::count(tokenize(variant_.code), value, &Token::text) == 0) {
         continue;
       }
-      const std::string value = habits_.settable.contains(name) ? body : "";
+      const bool is_settable = words[0] == "define" && habits_.settable.contains(name);
       const auto found = habits_.alternatives.find(name);
-      if (is_number && !value.empty()) {
+      if (is_settable && !value.empty()) {
         demands_.macros.insert(fmt::format("{} == {}", name, value));
       } else if (found != habits_.alternatives.end() && found->second.contains(words)) {
         const std::set<std::string>& conditions = found->second.at(words);
         const std::string any = join({conditions.begin(), conditions.end()}, ") || (");
         demands_.macros.insert(conditions.size() > 1 ? "((" + any + "))" : any);
-      } else if (value == "float" || value == "double") {
-        demands_.types[name] = value;
+      } else if (is_settable && words.size() == 3 && (words[2] == "float" || words[2] == "double")) {
+        demands_.types[name] = words[2];
+      } else if (is_settable && words.size() > 2 && !after.contains(name)) {
+        demands_.assumed.insert(name);
       }
     }
   }
@@ -174,6 +174,44 @@ class Pinner {
       }
     }
     return names;
+  }
+
+  // The value of a macro that an #if can compute too, or "".
+  std::string integer_of(const std::string& name, const Words& words) const {
+    if (words.size() == 3 && words[0] == "define" && words[2].find_first_not_of("0123456789") == name.npos) {
+      return words[2];
+    }
+    const auto& constants = kernel_.instances.at(0).constants;
+    const bool is_all_macros = std::ranges::all_of(reached_from(name), [&](const std::string& word) {
+      return word == "define" || defined_.contains(word) || names_used_in(word).empty();
+    });
+    return is_all_macros && constants.contains(name) ? std::to_string(constants.at(name)) : "";
+  }
+
+  bool ignores_a_parameter(const Definition& macro) const {
+    const std::string_view line = std::string_view(kernel_.source).substr(macro.offset);
+    if (macro.words[0] != "define" || !contains(line.substr(0, line.find('\n')), macro.name + "(")) {
+      return false;
+    }
+    const auto close = std::ranges::find(macro.words, ")");
+    return std::any_of(macro.words.begin() + 2, close, [&](const std::string& word) {
+      return !contains("(,.", word) && std::count(close, macro.words.end(), word) == 0;
+    });
+  }
+
+  // Whether the original names it only through macros that may throw it away.
+  bool may_be_discarded(const std::string& name, const std::set<std::string>& reached) const {
+    const std::vector<Definition> own = definitions_in(kernel_.source);
+    const auto uses_it = [&](const Definition& user) {
+      if (user.name == name || !reached.contains(user.name) || std::ranges::count(user.words, name) == 0) {
+        return false;
+      }
+      const std::set<std::string> names = reached_from(user.name);
+      return std::ranges::none_of(own, [&](const Definition& each) {
+        return names.contains(each.name) && ignores_a_parameter(each);
+      });
+    };
+    return !names_used_in(original_).contains(name) && std::ranges::none_of(own, uses_it);
   }
 
   // Where the original has a branch for newer GPUs that the variant lacks, the variant serves them too.

@@ -26,6 +26,8 @@ struct Demands {
   // The type for which each of these macros and template parameters must stand. No #if can test that, but a
   // launcher can.
   std::map<std::string, std::string> types;
+  // The macros that -D can set, that the new code no longer names, and whose value no #if can test.
+  std::set<std::string> assumed;
   // The macros that the new code still tests, and that no condition pins.
   std::set<std::string> unpinned;
 

@@ -261,6 +261,12 @@ Change make_change(const fs::path& root, const Habits& habits, const Winner& win
         "The new code is written for `{}` as `{}`. {}", macro, type,
         variant.plan.empty() ? "It does not suit another type." : "With another type the original runs."));
   }
+  for (const std::string& macro : editor.demands.assumed) {
+    editor.change.notes.push_back(
+        fmt::format("The new code no longer uses `{}`, and assumes its present definition. No #if can test "
+                    "that, so a build that sets it otherwise may get wrong results.",
+                    macro));
+  }
   if (const std::set<std::string>& macros = editor.demands.unpinned; !macros.empty()) {
     editor.change.notes.push_back(
         fmt::format("Where the new code tests {}, only the branch that this build takes was checked.",

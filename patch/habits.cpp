@@ -47,15 +47,16 @@ void note_api_macros(Habits& habits, const std::vector<Definition>& definitions)
 }
 
 void note_alternatives(Habits& habits, std::string_view code, const std::vector<Definition>& definitions) {
-  std::map<const Definition*, std::string> innermost;
+  std::map<const Definition*, std::vector<std::string>> around;
   for (const Branch& branch : project_branches_in(code)) {
     for (auto each = std::ranges::lower_bound(definitions, branch.range.begin, {}, &Definition::offset);
          each != definitions.end() && each->offset < branch.range.end; ++each) {
-      innermost.try_emplace(&*each, branch.condition);
+      around[&*each].push_back(branch.condition);
     }
   }
-  for (const auto& [definition, condition] : innermost) {
-    habits.alternatives[definition->name][definition->words].insert(condition);
+  for (const auto& [definition, conditions] : around) {
+    habits.alternatives[definition->name][definition->words].insert(
+        join({conditions.rbegin(), conditions.rend()}, " && "));
   }
   // Two functions in one branch may each have their own type of one name.
   std::erase_if(habits.alternatives, [](const auto& entry) {
@@ -92,11 +93,11 @@ bool is_foreign(const fs::path& folder) {
 
 std::vector<std::string> includes_in(std::string_view code) {
   std::vector<std::string> includes;
-  for (const std::string& line : lines_of(code)) {
+  for (std::size_t at = code.find("include"); at != code.npos; at = code.find("include", at + 1)) {
+    const std::string_view line = code.substr(at, code.find('\n', at) - at);
     const std::size_t open = line.find_first_of("\"<");
-    if (trim(line).starts_with('#') && trim(trim(line).substr(1)).starts_with("include") &&
-        open != line.npos) {
-      includes.push_back(line.substr(open + 1, line.find_first_of("\">", open + 1) - open - 1));
+    if (trim(TextRange{code.rfind('\n', at) + 1, at}.in(code)) == "#" && open != line.npos) {
+      includes.emplace_back(line.substr(open + 1, line.find_first_of("\">", open + 1) - open - 1));
     }
   }
   return includes;
@@ -131,9 +132,21 @@ std::set<std::string> reached_from(std::set<std::string> names, const Edges& edg
   return names;
 }
 
+std::set<std::string> compiled_with(const Kernel& kernel, const Edges& includes) {
+  Edges included_by;
+  for (const auto& [from, to] : includes) {
+    included_by.emplace(to, from);
+  }
+  std::set<std::string> roots = reached_from({kernel.file}, included_by);
+  for (const Function& function : kernel.functions) {
+    roots.insert(function.original ? function.original->file : kernel.file);
+  }
+  return reached_from(std::move(roots), includes);
+}
+
 }  // namespace
 
-ProjectText::ProjectText(const fs::path& root) {
+ProjectText::ProjectText(const fs::path& root) : root_(root) {
   for (auto entry = fs::recursive_directory_iterator(root, fs::directory_options::skip_permission_denied);
        entry != fs::end(entry); ++entry) {
     std::error_code broken;
@@ -153,15 +166,21 @@ ProjectText::File ProjectText::read(std::string_view code) {
   if (std::ranges::any_of(signs, [&](std::string_view sign) { return contains(code, sign); })) {
     note_code(file.habits, code);
   }
-  if (contains(code, "define") || contains(code, "endif")) {
-    const std::vector<Definition> definitions = definitions_in(code);
-    note_api_macros(file.habits, definitions);
-    note_alternatives(file.habits, code, definitions);
-    file.decides = decisions_in(code, definitions);
-    std::ranges::set_difference(macros_defined_in(code), macros_tested_in(code),
-                                std::inserter(file.fixed, file.fixed.end()));
-  }
   return file;
+}
+
+const ProjectText::Macros& ProjectText::macros_of(const std::string& path) const {
+  if (const auto known = macros_.find(path); known != macros_.end()) {
+    return known->second;
+  }
+  const std::string code = clean_text(read_file(root_ / path));
+  const std::vector<Definition> definitions = definitions_in(code);
+  Macros macros{.defined = macros_defined_in(code), .decides = decisions_in(code, definitions)};
+  note_api_macros(macros.habits, definitions);
+  note_alternatives(macros.habits, code, definitions);
+  std::ranges::set_difference(macros.defined, macros_tested_in(code),
+                              std::inserter(macros.fixed, macros.fixed.end()));
+  return macros_[path] = std::move(macros);
 }
 
 // The -I flags are not known, so of several files that fit, it takes the one nearest to `home`. "" if none
@@ -185,26 +204,21 @@ std::string ProjectText::resolve(const std::string& from, const std::string& inc
   return best;
 }
 
-std::set<std::string> ProjectText::compiled_with(const Kernel& kernel) const {
+Edges ProjectText::includes_near(const std::string& home) const {
   Edges includes;
-  Edges included_by;
   for (const auto& [path, file] : files_) {
     for (const std::string& include : file.includes) {
-      if (const std::string found = resolve(path, include, kernel.file); !found.empty()) {
+      if (const std::string found = resolve(path, include, home); !found.empty()) {
         includes.emplace(path, found);
-        included_by.emplace(found, path);
       }
     }
   }
-  std::set<std::string> roots = reached_from({kernel.file}, included_by);
-  for (const Function& function : kernel.functions) {
-    roots.insert(function.original ? function.original->file : kernel.file);
-  }
-  return reached_from(std::move(roots), includes);
+  return includes;
 }
 
 Habits ProjectText::habits_around(const Kernel& kernel) const {
-  const std::set<std::string> together = compiled_with(kernel);
+  const Edges includes = includes_near(kernel.file);
+  const std::set<std::string> together = compiled_with(kernel, includes);
   Edges decides;
   Habits all{.settable = macros_defined_in(kernel.source)};
   for (const auto& [path, file] : files_) {
@@ -217,16 +231,31 @@ Habits ProjectText::habits_around(const Kernel& kernel) const {
       continue;
     }
     all.builds_with_hip |= own.builds_with_hip;
-    decides.insert(file.decides.begin(), file.decides.end());
-    all.alternatives.insert(own.alternatives.begin(), own.alternatives.end());
-    std::erase_if(all.settable,
-                  [&fixed = file.fixed](const std::string& name) { return fixed.contains(name); });
+    const Macros& macros = macros_of(path);
+    decides.insert(macros.decides.begin(), macros.decides.end());
+    all.alternatives.insert(macros.habits.alternatives.begin(), macros.habits.alternatives.end());
+    std::erase_if(all.settable, [&](const std::string& name) { return macros.fixed.contains(name); });
     if (all.stream_macro.empty()) {
-      all.stream_macro = own.stream_macro;
-      all.api_macros = own.api_macros;
+      all.stream_macro = macros.habits.stream_macro;
+      all.api_macros = macros.habits.api_macros;
     }
   }
   all.by_arch = reached_from({"__CUDA_ARCH__"}, decides);
+  for (const LaunchSite& site : kernel.launches) {
+    const std::string& file = site.range.file;
+    if (all.unseen_macros.contains(file)) {
+      continue;
+    }
+    const std::set<std::string> seen = reached_from({file}, includes);
+    std::set<std::string> unseen;
+    for (const std::string& path : together) {
+      // The file's own macros may come after the launch.
+      if (files_.contains(path) && (path == file || !seen.contains(path))) {
+        unseen.insert(macros_of(path).defined.begin(), macros_of(path).defined.end());
+      }
+    }
+    all.unseen_macros[file] = reached_from(std::move(unseen), decides);
+  }
   return all;
 }
 

@@ -12,8 +12,7 @@
 namespace kernhone {
 
 // What a project does that a kernel's patch has to fit in with. It is read from the text, as the files and
-// the
-// `#if` branches that say so need not be among those that were parsed.
+// the `#if` branches that say so need not be among those that were parsed.
 struct Habits {
   // These are of the files that are compiled together with the kernel.
   bool builds_with_hip = false;
@@ -28,6 +27,8 @@ struct Habits {
   // The macros whose definition the architecture chooses, so that host and device code may see different
   // ones.
   std::set<std::string> by_arch;
+  // For each file with a launch of the kernel: the macros that depend on a file which it does not include.
+  std::map<std::string, std::set<std::string>> unseen_macros;
 
   // These are of any file.
   bool captures_graphs = false;
@@ -45,23 +46,36 @@ class ProjectText {
   Habits habits_around(const Kernel& kernel) const;
 
  private:
+  using Edges = std::multimap<std::string, std::string>;
+
   struct File {
     // Between the quotes or the angle brackets.
     std::vector<std::string> includes;
-    // The macros that it defines, and does not test.
+    // What its calls and directives show.
+    Habits habits;
+  };
+
+  struct Macros {
+    std::set<std::string> defined;
+    // Those of them that it does not test.
     std::set<std::string> fixed;
     // From each macro that an #if tests to those that are defined under it.
-    std::multimap<std::string, std::string> decides;
+    Edges decides;
+    // What its definitions show.
     Habits habits;
   };
 
   static File read(std::string_view code);
+  const Macros& macros_of(const std::string& path) const;
   std::string resolve(const std::string& from, const std::string& include, const std::string& home) const;
-  std::set<std::string> compiled_with(const Kernel& kernel) const;
+  Edges includes_near(const std::string& home) const;
 
+  fs::path root_;
   // By the path from the root, and those paths by their last part.
   std::map<std::string, File> files_;
-  std::multimap<std::string, std::string> paths_;
+  Edges paths_;
+  // Read on demand, as most files are compiled with none of the kernels.
+  mutable std::map<std::string, Macros> macros_;
 };
 
 // How a launcher in one of the project's files names the type of a stream.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "kernel/call_operator.hpp"
+#include "kernel/declarations.hpp"
 #include "kernel/tokens.hpp"
 #include "support/text.hpp"
 
@@ -52,6 +53,85 @@ std::string with_early_captures(const CallOperator& call, std::string body) {
                                     indentation_at(body, tokens[1].range.begin), trim(uses)));
 }
 
+// The extracted source has only the values of the constants around a lambda, not the macros that set them.
+std::string dropped_constant(const Kernel& kernel, const Function& function, std::string_view body) {
+  const std::set<std::string> before = names_used_in(function.extracted.in(kernel.source));
+  const std::set<std::string> after = names_used_in(body);
+  const TextRange members{function.call->preamble, function.extracted.begin};
+  for (const Definition& member : definitions_in(function.call->is_lambda ? members.in(kernel.source) : "")) {
+    if (member.words[0] == "const" && before.contains(member.name) && !after.contains(member.name)) {
+      return member.name;
+    }
+  }
+  return "";
+}
+
+// The names that the code calls, outside the branches that only device code takes.
+std::set<std::string> calls_on_host(std::string_view code) {
+  std::vector<Branch> hidden = branches_in(code);
+  std::erase_if(hidden, [](const Branch& branch) {
+    const std::size_t at = branch.condition.find("__CUDA_ARCH__");
+    return at == std::string::npos || std::ranges::count(branch.condition.substr(0, at), '!') % 2 == 1;
+  });
+  const std::vector<Token> tokens = tokenize(contains(code, "NV_IF_") ? "" : code);
+  std::set<std::string> names;
+  for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
+    const auto hides_it = [&](const Branch& branch) { return branch.holds(tokens[i].range.begin); };
+    if (tokens[i].kind == Token::Kind::identifier && contains("(<", tokens[i + 1].text) &&
+        std::ranges::none_of(hidden, hides_it)) {
+      names.emplace(tokens[i].text);
+    }
+  }
+  return names;
+}
+
+// Most functions of the 16-bit types have a host version.
+bool is_device_intrinsic(const std::string& name) {
+  return (name.starts_with("atomic") && name.size() > 6 && name[6] >= 'A' && name[6] <= 'Z') ||
+         (name.starts_with("__") && !name.ends_with("__") && !name.starts_with("__builtin") &&
+          !name.starts_with("__h") && !contains(name, "half") && !contains(name, "bfloat"));
+}
+
+// nvcc compiles a `__host__ __device__` lambda for the host even if nothing calls it there. It does not do so
+// with the struct that stands for the lambda in the checks.
+std::string device_only_callee(const Kernel& kernel, const Function& function, const Placement& placement,
+                               std::string_view body) {
+  if (!function.call->is_lambda || !function.on_host || contains(kernel.flags.compiler, "clang")) {
+    return "";
+  }
+  std::set<std::string> device_only;
+  for (const Function& helper : kernel.functions) {
+    device_only.insert(helper.on_host ? "" : helper.name);
+  }
+  std::multimap<std::string, std::string_view> helpers;
+  for (const Placement::Piece& piece : placement.pieces) {
+    const std::vector<Declaration> declared = declarations_in(piece.text, "variant.cu");
+    if (piece.replaces < 0 && !declared.empty() && !declared[0].function.empty()) {
+      const std::set<std::string> words = names_used_in(piece.text);
+      device_only.insert(words.contains("__device__") && !words.contains("__host__") ? declared[0].function
+                                                                                     : "");
+      helpers.emplace(declared[0].function, piece.text);
+    }
+  }
+  std::set<std::string> seen = calls_on_host(function.extracted.in(kernel.source));
+  for (std::vector<std::string_view> open = {body}; !open.empty();) {
+    const std::set<std::string> names = calls_on_host(open.back());
+    open.pop_back();
+    for (const std::string& name : names) {
+      if (!seen.insert(name).second) {
+        continue;
+      }
+      if (device_only.contains(name) || (is_device_intrinsic(name) && !helpers.contains(name))) {
+        return name;
+      }
+      for (auto [each, last] = helpers.equal_range(name); each != last; ++each) {
+        open.push_back(each->second);
+      }
+    }
+  }
+  return "";
+}
+
 // Why no other body can take its place, or "".
 std::string_view why_fixed(const Function& function) {
   return !function.original              ? "a macro makes it, or it is outside the project"
@@ -78,7 +158,7 @@ std::optional<std::string> functor_obstacle(const Kernel& kernel) {
 }
 
 std::optional<std::string> operator_obstacle(const Kernel& kernel, const Function& function,
-                                             std::string_view definition) {
+                                             const Placement& placement, std::string_view definition) {
   const CallOperator& call = *function.call;
   const Parts before = parts_of(function.extracted.in(kernel.source));
   const Parts after = parts_of(definition);
@@ -93,6 +173,19 @@ std::optional<std::string> operator_obstacle(const Kernel& kernel, const Functio
     why = "its body is the argument of a macro\n  use no directive in it; write `_Pragma(\"unroll\")`";
   } else if (call.commas_split && has_open_comma(after.body)) {
     why = "its body is the argument of a macro\n  use no comma outside parentheses";
+  } else if (const std::string constant = dropped_constant(kernel, function, after.body); !constant.empty()) {
+    why = fmt::format(
+        "it no longer uses `{0}`, which another build may give another value\n  compute with `{0}`, as the "
+        "original does",
+        constant);
+  } else if (const std::string callee = device_only_callee(kernel, function, placement, after.body);
+             !callee.empty()) {
+    why = fmt::format(
+        "the lambda is compiled for the host too, where there is no `{}`\n  mark new helpers `__host__ "
+        "__device__`, and in them put what only a GPU has under `#ifdef __CUDA_ARCH__`, with plain code in "
+        "the "
+        "`#else`",
+        callee);
   } else {
     return std::nullopt;
   }

@@ -12,9 +12,9 @@ namespace kernhone {
 std::optional<std::string> functor_obstacle(const Kernel& kernel);
 
 // For a Function that is an `operator()`: why the parameters and body of `definition` cannot be written in
-// place of its own.
+// place of its own. `placement` has the helpers that it may call.
 std::optional<std::string> operator_obstacle(const Kernel& kernel, const Function& function,
-                                             std::string_view definition);
+                                             const Placement& placement, std::string_view definition);
 
 void add_operator_body(Editor& editor, const Function& function, std::string_view definition);
 

@@ -50,8 +50,19 @@ const LaunchSite& least_fit_listing(const Kernel& kernel, const LaunchSite& site
   return found != kernel.launches.end() ? *found : site;
 }
 
-// Why the site must stay as it is, or "".
-std::string site_obstacle(Editor& editor, const LaunchSite& site) {
+// Those of the launcher's conditions that do not stand around the site already.
+std::vector<std::string> conditions_at(Editor& editor, const LaunchSite& site,
+                                       std::vector<std::string> conditions) {
+  for (const Branch& branch :
+       conditions.empty() ? std::vector<Branch>() : editor.branches_around(site.range)) {
+    std::erase(conditions, branch.condition);
+  }
+  return conditions;
+}
+
+// Why the site must stay as it is, or "". `conditions` are the launcher's.
+std::string site_obstacle(Editor& editor, const LaunchSite& site,
+                          const std::vector<std::string>& conditions) {
   if (const LaunchSite& listing = least_fit_listing(editor.kernel, site); !listing.syntax) {
     return listing.obstacle;
   }
@@ -61,6 +72,11 @@ std::string site_obstacle(Editor& editor, const LaunchSite& site) {
     }
     if (editor.file(seen->file).is_inside_function(seen->bytes.begin)) {
       return "the kernel is declared inside a function or a class";
+    }
+    for (const std::string& name : names_used_in(join(conditions_at(editor, site, conditions), " "))) {
+      if (editor.habits.unseen_macros.at(site.range.file).contains(name)) {
+        return fmt::format("`{}` chooses the kernel's definition, and may not be visible here", name);
+      }
     }
   }
   return "";
@@ -124,10 +140,21 @@ StreamType stream_type_of(Editor& editor, const std::string& file) {
   return stream_type_in(editor.habits, editor.file(file).bytes());
 }
 
+// The launcher names its kernels in every pass of the compiler. A branch that holds the only definition of
+// one is the branch that was checked, and the demands keep to the builds that take it.
+std::string with_kernels_exposed(std::string code, const Variant& variant) {
+  for (const PlannedLaunch& launch : variant.plan) {
+    if (const std::vector<std::size_t> places = definitions_of(launch.kernel, code); places.size() == 1) {
+      code = without_blocks_around(code, places[0]);
+    }
+  }
+  return code;
+}
+
 void add_code(Editor& editor, const Launcher& launcher) {
   const Kernel& kernel = editor.kernel;
   const SourceRange& original = *kernel.functions.at(0).original;
-  const std::string& piece = editor.placement.pieces.at(0).text;
+  const std::string piece = with_kernels_exposed(editor.placement.pieces.at(0).text, editor.variant);
   const std::string unit = indentation_unit(definition_of(kernel));
   const std::string device_code =
       fence_device_code(editor.constants_for(piece + "\n" + launcher.definition) + "\n" +
@@ -217,7 +244,7 @@ Edit fenced_launch(const SourceFile& file, TextRange launch, const std::string& 
 
 // The configuration and the arguments keep their own text.
 void rewrite_site(Editor& editor, const Launcher& launcher, const LaunchSite& site,
-                  std::vector<std::string> conditions) {
+                  const std::vector<std::string>& conditions) {
   const LaunchSyntax& syntax = *site.syntax;
   const SourceFile& file = editor.file(site.range.file);
   const bool in_place = syntax.written_out.empty();
@@ -239,10 +266,6 @@ void rewrite_site(Editor& editor, const Launcher& launcher, const LaunchSite& si
   const std::vector<Edit> edits = {{{syntax.callee.begin, syntax.configuration.at(0).begin},
                                     fmt::format("{}{}(", path_of(editor, launcher.name), template_arguments)},
                                    {{syntax.configuration.back().end, syntax.arguments.begin}, rest}};
-  for (const Branch& branch :
-       conditions.empty() ? std::vector<Branch>() : editor.branches_around(site.range)) {
-    std::erase(conditions, branch.condition);
-  }
   if (!conditions.empty()) {
     const TextRange& range = site.range.bytes;
     std::string changed = apply_edits(text, edits);
@@ -324,10 +347,11 @@ void add_plan(Editor& editor) {
                     "with no launch plan can be used",
                     kernel.name));
   }
+  const std::vector<std::string> conditions = launcher_conditions(editor);
   std::vector<const LaunchSite*> sites;
   std::vector<SourceRange> declarations;
   for (const LaunchSite& site : kernel.launches) {
-    if (const std::string why = site_obstacle(editor, site); !site.syntax || !why.empty()) {
+    if (const std::string why = site_obstacle(editor, site, conditions); !site.syntax || !why.empty()) {
       if (const std::string line = place_of(site) + ": " + why;
           std::ranges::count(editor.change.sites_left, line) == 0) {
         editor.change.sites_left.push_back(line);
@@ -356,7 +380,6 @@ void add_plan(Editor& editor) {
                                            .spares_graphs = editor.habits.captures_graphs,
                                            .copies_carveout = editor.habits.sets_carveouts,
                                            .cache_config = cache_config_of(editor)});
-  const std::vector<std::string> conditions = launcher_conditions(editor);
   add_code(editor, launcher);
   for (const SourceRange& seen : declarations) {
     add_declaration(editor, launcher, seen);
@@ -367,7 +390,7 @@ void add_plan(Editor& editor) {
   for (auto site = sites.begin(); site != sites.end(); ++site) {
     if (std::none_of(sites.begin(), site,
                      [&](const LaunchSite* done) { return same_place(done->range, (*site)->range); })) {
-      rewrite_site(editor, launcher, **site, conditions);
+      rewrite_site(editor, launcher, **site, conditions_at(editor, **site, conditions));
     }
   }
 }

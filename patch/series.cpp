@@ -111,12 +111,13 @@ std::string mail_of(const Message& message, const std::string& diff) {
 }  // namespace
 
 Series make_series(const fs::path& root, std::span<const Winner> winners, const std::string& prefix) {
+  return winners.empty() ? Series() : make_series(root, ProjectText(root), winners, prefix);
+}
+
+Series make_series(const fs::path& root, const ProjectText& project, std::span<const Winner> winners,
+                   const std::string& prefix) {
   Series series;
   Composer composer(root);
-  if (winners.empty()) {
-    return series;
-  }
-  const ProjectText project(root);
   for (Winner winner : winners) {
     const std::string& id = winner.kernel.id;
     Change change;

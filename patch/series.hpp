@@ -10,6 +10,8 @@
 
 namespace kernhone {
 
+class ProjectText;
+
 struct Patch {
   // Kernel::id.
   std::string kernel;
@@ -31,6 +33,9 @@ struct Series {
 // One patch for each winner, in order. `root` holds the original files, is only read, and need not be in a
 // repository. `prefix` goes in front of each path in the diffs.
 Series make_series(const fs::path& root, std::span<const Winner> winners, const std::string& prefix = "");
+// The same, for a caller that makes many series of one project.
+Series make_series(const fs::path& root, const ProjectText& project, std::span<const Winner> winners,
+                   const std::string& prefix = "");
 
 // The way from the top of the git repository that holds `root` down to it: "apps/heat/", or "".
 std::string repository_prefix(const fs::path& root);

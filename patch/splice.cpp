@@ -85,7 +85,7 @@ std::optional<std::string> splice_obstacle(const Kernel& kernel, const Placement
   for (const Piece& piece : pieces) {
     const Function& function = kernel.functions[piece.replaces];
     if (function.call) {
-      if (auto obstacle = operator_obstacle(kernel, function, piece.text)) {
+      if (auto obstacle = operator_obstacle(kernel, function, placement, piece.text)) {
         return obstacle;
       }
       continue;

@@ -121,8 +121,15 @@ class Verifier {
   }
 
  private:
+  Series series_of(const std::vector<Winner>& winners) {
+    if (winners.empty()) {
+      return {};
+    }
+    return make_series(project_.root, text_ ? *text_ : text_.emplace(project_.root), winners);
+  }
+
   void drop_refused(std::vector<Winner>& winners) {
-    result_.dropped = make_series(project_.root, winners).refused;
+    result_.dropped = series_of(winners).refused;
     std::erase_if(winners, [&](const Winner& winner) { return result_.dropped.contains(winner.kernel.id); });
   }
 
@@ -182,7 +189,7 @@ class Verifier {
         fmt::format("building{} with {} applied", checks_ ? " and checking" : "",
                     winners.size() == 1 ? "1 patch" : fmt::format("{} patches", winners.size())));
     timed_.reset();
-    const Series series = make_series(project_.root, winners);
+    const Series series = series_of(winners);
     if (!series.refused.empty()) {
       return series.refused.begin()->second;
     }
@@ -374,6 +381,7 @@ class Verifier {
   Workspace& workspace_;
   const Project& project_;
   const VerifyOptions& options_;
+  std::optional<ProjectText> text_;
   std::optional<Toolkit> toolkit_;
   std::string why_not_built_;
   bool checks_ = false;

@@ -238,6 +238,88 @@ int main() {
   project.build("-std=c++11 -DREAL=double");
 }
 
+// The patch for a variant that has `y[0] = 7` in place of `y[0] = VALUE`.
+std::string folded(const std::string& definitions) {
+  const Checkout project(FileTexts{{"main.cu", definitions + replace_all(plain, "= n", "= VALUE")}});
+  return project.series({project.winner("sum", "__global__ void sum(int n, int* y) { y[0] = 7; }")})
+      .patches.at(0)
+      .text;
+}
+
+std::string by_default(const std::string& name, const std::string& value) {
+  return "#ifndef " + name + "\n#define " + name + " " + value + "\n#endif\n";
+}
+
+TEST(Fences, AnIntegerThatIsFoldedAwayIsPinnedHoweverItIsWritten) {
+  EXPECT_THAT(folded(by_default("VALUE", "(0x3u + 4)")), HasSubstr("+#if VALUE == 7\n"));
+  EXPECT_THAT(folded(by_default("BASE", "3") + "#define VALUE (2 * BASE + 1)\n"),
+              HasSubstr("+#if BASE == 3\n"));
+  EXPECT_THAT(folded(by_default("BASE", "6") + "constexpr int VALUE = BASE + 1;\n"),
+              HasSubstr("+#if BASE == 6\n"));
+  EXPECT_THAT(folded("#ifdef BIG\nconstexpr int VALUE = 9;\n#else\nconstexpr int VALUE = 7;\n#endif\n"),
+              HasSubstr("+#if !defined(BIG)\n"));
+  EXPECT_THAT(folded("#ifdef BIG\nenum { VALUE = 9 };\n#else\nenum { VALUE = 7 };\n#endif\n"),
+              HasSubstr("+#if !defined(BIG)\n"));
+}
+
+TEST(Fences, AValueThatNoIfCanTestIsNamedAsAnAssumption) {
+  for (const char* value : {"7.0f", "(seven)"}) {
+    EXPECT_THAT(folded("constexpr int seven = 7;\n" + by_default("VALUE", value)),
+                AllOf(Not(HasSubstr("+#if")), HasSubstr("no longer uses `VALUE`")));
+  }
+}
+
+TEST(Fences, NestedConditionsAreAllRepeatedButAHeaderGuardIsNot) {
+  EXPECT_THAT(folded("#ifndef GUARD\n#define GUARD\n#ifdef WIDE\n#define VALUE 28\n#else\n#ifdef TWICE\n"
+                     "#define VALUE 14\n#else\n#define VALUE 7\n#endif\n#endif\n#endif\n"),
+              HasSubstr("+#if !defined(WIDE) && !defined(TWICE)\n"));
+}
+
+TEST(Fences, AKernelThatAVariantHidesFromOldGpusKeepsItsHead) {
+  const Checkout project(FileTexts{{"main.cu", plain}});
+  project.apply({on_hopper(project.winner("sum", "#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900\n" +
+                                                     plan + "#else\n#error old\n#endif\n"))});
+  EXPECT_THAT(project.file("main.cu"),
+              AllOf(HasSubstr("fast(int n, int* y) {\n#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900\n"),
+                    Not(HasSubstr("!defined(__CUDA_ARCH__)")), HasSubstr("is_compiled(fast, 90)")));
+  project.build("-arch=sm_75");
+}
+
+TEST(Obstacles, ALambdaKeepsItsConstantsAndWhatTheHostCanCompile) {
+  const Kernel lambda = extract_files({{"main.cu", R"(template <class F> __global__ void each(F f) { f(0); }
+void fill(int* y) {
+  const int gain = 1;
+  each<<<1, 32>>>([=] __host__ __device__(int i) { y[i] *= gain; });
+})"}})
+                            .kernels.back();
+  const auto obstacle = [&](const std::string& helper, const std::string& value) {
+    return patch_obstacle(
+               lambda,
+               parse_variant(helper + "\n__device__ void fill_lambda1::operator()(int i) const { y[i] = " +
+                             value + "; }"))
+        .value_or("");
+  };
+  const std::string load = "__device__ int load(int* p) {\n";
+  const std::string value = "gain * load(y + i)";
+  EXPECT_THAT(obstacle("", "y[i]"), HasSubstr("no longer uses `gain`"));
+  EXPECT_THAT(obstacle("", "gain * __ldg(y + i)"), HasSubstr("there is no `__ldg`"));
+  EXPECT_THAT(obstacle(load + "return *p; }", value), HasSubstr("there is no `load`"));
+  EXPECT_THAT(obstacle("__host__ " + load + "return __ldg(p); }", value), HasSubstr("there is no `__ldg`"));
+  EXPECT_EQ(
+      obstacle("__host__ " + load + "#ifdef __CUDA_ARCH__\nreturn __ldg(p);\n#else\nreturn *p;\n#endif\n}",
+               value),
+      "");
+}
+
+TEST(Habits, AreReadOnceForManySeries) {
+  const Checkout project(
+      FileTexts{{"main.cu", plain}, {"graph.cpp", "auto begin = cudaStreamBeginCapture;\n"}});
+  const ProjectText text(project.root());
+  fs::remove(project.root() / "graph.cpp");
+  const std::vector<Winner> winners = {project.winner("sum", plan)};
+  EXPECT_THAT(make_series(project.root(), text, winners).patches.at(0).text, HasSubstr("runs_now(stream)"));
+}
+
 TEST(Fences, ANumberThatDecidesNothingNeedsNone) {
   const Checkout project(FileTexts{{"main.cu", R"(#ifdef LARGE
 #define MOST 4096

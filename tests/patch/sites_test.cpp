@@ -161,6 +161,20 @@ int main() {
   project.build("-DPLAIN");
 }
 
+TEST(Sites, AConditionIsRepeatedOnlyWhereItsMacrosAreVisible) {
+  const std::string head = "__global__ void sum(int n, const float* y)";
+  const Checkout project(
+      {{"k.h", head + ";\n"},
+       {"config.h", "#define LOOP 1\n"},
+       {"k.cu", "#include \"config.h\"\n#if LOOP\n" + head + " {}\n#else\n" + head + " { *y; }\n#endif\n"},
+       {"blind.cu", "#include \"k.h\"\nvoid blind() { sum<<<1, 1>>>(1, nullptr); }\n"},
+       {"main.cu", "#include \"config.h\"\n#include \"k.h\"\nint main() { sum<<<2, 2>>>(2, nullptr); }\n"}});
+  const Patch patch = project.series({project.winner("sum", plan)}).patches.at(0);
+  EXPECT_THAT(patch.text, HasSubstr("blind.cu:2: `LOOP` chooses"));
+  EXPECT_FALSE(patch.files.contains("blind.cu"));
+  EXPECT_THAT(patch.files.at("main.cu"), HasSubstr("#if (LOOP)\nsum_tuned::launch(2, 2,"));
+}
+
 TEST(Sites, AKernelThatAMacroMakesCanHaveAPlan) {
   const Checkout project(
       FileTexts{{"main.cu", R"(#define MAKE(name) static __global__ void made_##name(int n, const float* y) {}
