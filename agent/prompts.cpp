@@ -124,7 +124,8 @@ std::string functor_text(const Templates& templates, const Kernel& kernel) {
   if (function->call->is_lambda) {
     limits.emplace_back(
         "The body goes back into a lambda. Name the captured variables directly, never through `this` or the "
-        "struct's name, and pass them to helpers one by one.");
+        "struct's name, and pass them to helpers one by one. Keep using the surrounding code's constants and "
+        "macros by name.");
   }
   if (function->on_host) {
     limits.emplace_back(
