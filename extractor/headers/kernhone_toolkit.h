@@ -12,10 +12,10 @@
   __host__ Result name(__VA_ARGS__);
 #define KERNHONE_EXTREMES(Result, A, B) \
   KERNHONE_ON_HOST(Result, min, A, B) KERNHONE_ON_HOST(Result, max, A, B)
-#define KERNHONE_MIXED(Narrow, Wide)                                        \
-  KERNHONE_EXTREMES(Narrow, Narrow, Narrow)                                 \
-  KERNHONE_EXTREMES(Wide, Wide, Wide) KERNHONE_EXTREMES(Wide, Narrow, Wide) \
-      KERNHONE_EXTREMES(Wide, Wide, Narrow)
+#define KERNHONE_MIXED(Narrow, Wide)        \
+  KERNHONE_EXTREMES(Narrow, Narrow, Narrow) \
+  KERNHONE_EXTREMES(Wide, Wide, Wide)       \
+  KERNHONE_EXTREMES(Wide, Narrow, Wide) KERNHONE_EXTREMES(Wide, Wide, Narrow)
 #define KERNHONE_MATHS(name) KERNHONE_ON_HOST(double, name, double) KERNHONE_ON_HOST(float, name##f, float)
 // clang-format off
 KERNHONE_MIXED(int, unsigned) KERNHONE_MIXED(long, unsigned long)
