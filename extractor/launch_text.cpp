@@ -91,9 +91,10 @@ std::size_t start_of_callee(const Tokens& tokens, std::size_t end) {
     return open != nowhere && is_name_at(tokens, open - 1) ? open - 1 : open;
   }
   std::size_t at = is_at(tokens, end - 1, ">") ? partner_of(tokens, end - 1, "<") : end;
-  if (at == nowhere || !is_name_at(tokens, --at)) {
+  if (at == nowhere || !is_name_at(tokens, at - 1)) {
     return nowhere;
   }
+  --at;
   while (is_at(tokens, at - 2, "::") && tokens[at - 2].range.end == tokens[at - 1].range.begin) {
     at -= is_name_at(tokens, at - 3) ? 3 : 2;
   }
