@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <vector>
 
 #include "support/embedded.hpp"
@@ -44,8 +43,7 @@ void require_known_fields(const fs::path& file, std::string_view text, std::stri
   }
   for (std::size_t at = text.find("{{"); at != text.npos; at = text.find("{{", at + 1)) {
     const std::string_view inside = text.substr(at + 2, text.find_first_of("{}", at + 2) - at - 2);
-    std::string name(trim(inside));
-    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+    const std::string name = lower_case(trim(inside));
     if (name != inside && std::ranges::count(known, name) > 0) {
       throw InputError(fmt::format("{}:{}: this field would not be filled in\n  write it as {{{{{}}}}}",
                                    file.string(), line_at(text, at), name));

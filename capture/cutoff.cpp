@@ -2,23 +2,15 @@
 
 #include <algorithm>
 #include <chrono>
-#include <condition_variable>
 #include <fstream>
 
 #include "capture/messages.hpp"
+#include "support/parallel.hpp"
 
 namespace kernhone {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-// False if it was told to stop.
-bool sleep(const std::stop_token& stop, Clock::duration time) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
-  return !stop.stop_requested();
-}
 
 bool is_recording(const fs::path& folder) {
   std::error_code fault;
@@ -31,13 +23,13 @@ bool is_recording(const fs::path& folder) {
 Cutoff::Cutoff(const fs::path& folder, std::function<bool(double)> is_due) {
   write_file(folder / recording::cutoff_file, "");
   watcher_ = std::jthread([this, folder, is_due = std::move(is_due)](const std::stop_token& ended) {
-    while (!is_recording(folder) && sleep(ended, recording::poll_interval)) {}
+    while (!is_recording(folder) && sleep_unless(ended, recording::poll_interval)) {}
     const Clock::time_point began = Clock::now();
-    while (sleep(ended, recording::poll_interval)) {
+    while (sleep_unless(ended, recording::poll_interval)) {
       if (is_due(std::chrono::duration<double>(Clock::now() - began).count())) {
         has_happened_ = true;
         std::ofstream(folder / recording::due_file).close();
-        sleep(ended, 2 * recording::time_to_finish);
+        sleep_unless(ended, 2 * recording::time_to_finish);
         stop_.request_stop();
         return;
       }

@@ -1,7 +1,6 @@
 #include "llm/complaint.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -54,9 +53,8 @@ long status_of_event(const Json& event) {
   return 500;
 }
 
-Kind kind_of(long status, std::string text) {
-  std::ranges::transform(text, text.begin(),
-                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+Kind kind_of(long status, std::string_view complaint) {
+  const std::string text = lower_case(complaint);
   const auto says = [&](std::span<const std::string_view> phrases) {
     return std::ranges::any_of(phrases, [&](std::string_view phrase) { return contains(text, phrase); });
   };

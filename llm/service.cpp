@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <condition_variable>
-#include <mutex>
 #include <optional>
 #include <random>
 
@@ -17,6 +15,7 @@
 #include "llm/stream.hpp"
 #include "support/error.hpp"
 #include "support/json.hpp"
+#include "support/parallel.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
@@ -74,13 +73,6 @@ std::string key_of(const Protocol& protocol) {
 double jitter() {
   std::random_device source;
   return std::uniform_real_distribution(0.0, 0.5)(source);
-}
-
-void pause(double seconds, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, std::chrono::duration<double>(seconds),
-                                         [] { return false; });
 }
 
 std::vector<std::string> names_in(const HttpResponse& list) {
@@ -147,7 +139,7 @@ class Service : public Model {
             attempt.response.retry_after > longest_wait) {
           throw_outage(attempt, count);
         }
-        pause(wait_after(attempt.response, count), stop);
+        sleep_unless(stop, std::chrono::duration<double>(wait_after(attempt.response, count)));
         continue;
       }
       // What overflows may be the room for the reply that a protocol reserves when the user sets none.

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <future>
+#include <mutex>
 #include <vector>
 
 namespace kernhone {
@@ -29,6 +31,13 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& wor
   for (auto& other : others) {
     other.get();
   }
+}
+
+bool sleep_unless(const std::stop_token& stop, std::chrono::duration<double> time) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
+  return !stop.stop_requested();
 }
 
 }  // namespace kernhone

@@ -72,6 +72,13 @@ bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(),
+                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  return lower;
+}
+
 std::string clean_text(std::string_view text) {
   constexpr std::string_view mark = "\xEF\xBB\xBF";
   return replace_all(replace_all(text.substr(text.starts_with(mark) ? mark.size() : 0), "\r\n", "\n"), "\r",

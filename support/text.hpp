@@ -14,6 +14,7 @@ std::vector<std::string> lines_of(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 bool contains(std::string_view text, std::string_view part);
+std::string lower_case(std::string_view text);
 
 // Without a byte-order mark, and with LF line ends.
 std::string clean_text(std::string_view text);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -29,8 +28,7 @@ constexpr Gpu gpus[] = {
 }  // namespace
 
 const Gpu& gpu_named(std::string_view name) {
-  std::string lower(name);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
+  const std::string lower = lower_case(name);
   std::vector<std::string> names;
   for (const Gpu& gpu : gpus) {
     if (name.empty() || gpu.name == lower) {
