@@ -7,7 +7,6 @@
 
 #include "agent/sources.hpp"
 #include "capture/capture.hpp"
-#include "capture/cutoff.hpp"
 #include "extractor/extract.hpp"
 #include "kernel/symbol.hpp"
 #include "mep/folder.hpp"
@@ -63,23 +62,20 @@ fs::path capture(Run& run, const std::vector<Target>& targets) {
   ask_for_launches(mailbox.here, targets,
                    run.settings.snapshot_gib > 0 ? static_cast<std::uint64_t>(run.settings.snapshot_gib * gib)
                                                  : fs::space(mailbox.here).available / 2);
-  Command command{.words = run.settings.application, .environment = record_application(mailbox)};
-  std::optional<Cutoff> cutoff;
-  if (run.workspace.base_profile().was_cut) {
-    // Snapshots slow the application down, so it runs as far as the profile did and not as long.
-    const auto is_due = [&](double seconds) {
-      return seconds > 600 + 10 * run.settings.app_time_limit || has_all_launches(mailbox.here, targets);
-    };
-    command.stop = cutoff.emplace(mailbox.here, is_due).stop();
-  }
-  const Finished finished = run.workspace.run_in(Workspace::Tree::base, command);
-  if (!finished.ok() && !(cutoff && cutoff->has_happened())) {
+  // Snapshots slow the application down, so it runs as far as the profile did and not as long.
+  const std::function<bool(double)> is_due = [&](double seconds) {
+    return seconds > 600 + 10 * run.settings.app_time_limit || has_all_launches(mailbox.here, targets);
+  };
+  const Finished finished = run.workspace
+                                .record(Workspace::Tree::base, {.words = run.settings.application}, mailbox,
+                                        run.workspace.base_profile().was_cut ? is_due : nullptr)
+                                .finished;
+  if (!finished.ok()) {
     throw Error(
         fmt::format("while its launches were captured, the application {}{}\n  check that there is room for "
                     "snapshots in {}",
                     finished.ending(), last_words(finished), run.folder.string()));
   }
-  read_profile(mailbox.here);
   return mailbox.here;
 }
 

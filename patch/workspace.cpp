@@ -292,11 +292,16 @@ Finished Workspace::run_in(Tree tree, Command command) {
 
 Workspace::Recording Workspace::profile(Tree tree, Command command, double cut_after) {
   base();
-  const Mailbox mailbox = fresh_mailbox();
+  const std::function<bool(double)> is_due = [&](double seconds) { return seconds >= cut_after; };
+  return record(tree, std::move(command), fresh_mailbox(), cut_after > 0 ? is_due : nullptr);
+}
+
+Workspace::Recording Workspace::record(Tree tree, Command command, const Mailbox& mailbox,
+                                       const std::function<bool(double)>& is_due) {
   command.environment = record_application(mailbox);
   std::optional<Cutoff> cutoff;
-  if (cut_after > 0) {
-    command.stop = cutoff.emplace(mailbox.here, [&](double seconds) { return seconds >= cut_after; }).stop();
+  if (is_due) {
+    command.stop = cutoff.emplace(mailbox.here, is_due).stop();
   }
   Finished finished = run_in(tree, std::move(command));
   const bool was_cut = cutoff && cutoff->has_happened();

@@ -55,6 +55,10 @@ class Workspace {
     // It was ended early, which counts as a success.
     bool was_cut = false;
   };
+  // Under the recorder, as the mailbox directs. Unless `is_due` is empty, a Cutoff asks it when to end the
+  // command.
+  Recording record(Tree tree, Command command, const Mailbox& mailbox,
+                   const std::function<bool(double)>& is_due);
   // It is ended once it has used CUDA for `cut_after` seconds, unless that is 0.
   Recording profile(Tree tree, Command command, double cut_after = 0);
   // The application, unpatched; it is run once. Throws InputError if it fails or launches nothing.
