@@ -228,7 +228,9 @@ class Verifier {
       return fmt::format("with its patch, the application {}{}", finished.ending(), last_words(finished));
     }
     // A run that is ended early would hide a hang.
-    if (const double coverage = compare({&workspace_.base_profile()}, {&*timed_}, winners).coverage;
+    const Workspace::Recording& base = workspace_.base_profile();
+    if (const double coverage =
+            base.was_cut || timed_->was_cut ? compare({&base}, {&*timed_}, winners).coverage : 1;
         coverage < least_coverage) {
       return fmt::format("with its patch, the application got only {:.0f}% as far within --app-time-limit",
                          100 * coverage);
