@@ -199,11 +199,25 @@ Workspace::Recording run_of(const std::string& launches, bool was_cut = false) {
   return {.profile = profile, .was_cut = was_cut};
 }
 
-Comparison compared(const Workspace::Recording& before, const Workspace::Recording& after) {
+Winner two_steps() {
   const std::string plan =
       "#pragma kernhone launch first<4><<<1, 1>>>(n)\n#pragma kernhone launch second<<<1, 1>>>()\n"
       "template <int> __global__ void first(int) {}\n__global__ void second() {}";
-  return compare({&before}, {&after}, {{.kernel = sample_kernel(), .proposal = {.text = plan}}});
+  return {.kernel = sample_kernel(), .proposal = {.text = plan}};
+}
+
+Comparison compared(const Workspace::Recording& before, const Workspace::Recording& after) {
+  return compare({&before}, {&after}, {two_steps()});
+}
+
+TEST(Attribution, OnlyAPlansOwnKernelsAreNewCode) {
+  const auto new_launches = [](const std::string& launches) {
+    const Workspace::Recording run = run_of(launches);
+    return std::ranges::count_if(parts_of(run.profile, two_steps()), &Part::is_new);
+  };
+  EXPECT_EQ(new_launches("fsxfs"), 4);
+  EXPECT_EQ(new_launches("oxo"), 0);
+  EXPECT_EQ(new_launches("ssofs"), 4);
 }
 
 TEST(Attribution, APlanCountsFromItsFirstStartToItsLastEnd) {

@@ -1,6 +1,7 @@
 #include "patch/verify.hpp"
 
 #include "tests/patch/checkout.hpp"
+#include "tests/support/refusal.hpp"
 
 namespace kernhone {
 namespace {
@@ -107,12 +108,7 @@ exit 9
 TEST_F(Verify, TellsARecorderThatNeverLoadedFromARunWithNoLaunch) {
   const auto refusal = [&](const std::string& script) {
     write_file(project_.root() / "app.sh", script);
-    try {
-      of({storing("a", 1)});
-    } catch (const InputError& error) {
-      return std::string(error.what());
-    }
-    return std::string();
+    return refusal_of([&] { of({storing("a", 1)}); });
   };
   const std::string starts = ": > $KERNHONE_RECORDING/1.profile\n";
   EXPECT_THAT(refusal(""), HasSubstr("never loaded kernhone's recorder"));
