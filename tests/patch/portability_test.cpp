@@ -1,25 +1,19 @@
 #include "patch/demands.hpp"
 #include "patch/edits.hpp"
 #include "tests/patch/checkout.hpp"
+#include "tests/patch/sum.hpp"
 #include "tests/support/folder.hpp"
 
 namespace kernhone {
 namespace {
 
+using sum::plain;
+using sum::plan;
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 using testing::Pair;
-
-const std::string plain = R"(__global__ void sum(int n, int* y) {
-  y[0] = n;
-}
-int main() { sum<<<1, 32>>>(1, nullptr); }
-)";
-
-const std::string plan =
-    "#pragma kernhone launch fast<<<n, 32>>>(n, y)\n__global__ void fast(int n, int* y) { y[0] = n; }\n";
 
 Winner on_hopper(Winner winner) {
   winner.device.arch = 90;
@@ -311,15 +305,6 @@ void fill(int* y) {
       "");
 }
 
-TEST(Habits, AreReadOnceForManySeries) {
-  const Checkout project(
-      FileTexts{{"main.cu", plain}, {"graph.cpp", "auto begin = cudaStreamBeginCapture;\n"}});
-  const ProjectText text(project.root());
-  fs::remove(project.root() / "graph.cpp");
-  const std::vector<Winner> winners = {project.winner("sum", plan)};
-  EXPECT_THAT(make_series(project.root(), text, winners).patches.at(0).text, HasSubstr("runs_now(stream)"));
-}
-
 TEST(Fences, ANumberThatDecidesNothingNeedsNone) {
   const Checkout project(FileTexts{{"main.cu", R"(#ifdef LARGE
 #define MOST 4096
@@ -388,47 +373,6 @@ TEST(Obstacles, SayWhatNoFenceCanMakeSafe) {
   EXPECT_EQ(of(head + "{ if constexpr (true) *y = 1; }"), "");
 }
 
-TEST(Macros, OfAVariantAndOfTheProjectStayApart) {
-  const Checkout project(FileTexts{{"main.cu", R"(#define STEP 3
-__device__ int one() { return 1; }
-int on_host() { return STEP; }
-__global__ void sum(int* y) { *y = one(); }
-)"}});
-  const std::string macro = "#ifndef STEP\n#define STEP 1\n#endif\n";
-  const std::string kernel = "__global__ void sum(int* y) { *y = one() * STEP; }";
-  EXPECT_THAT(
-      project.series({project.winner("sum", macro + "__device__ int one() { return STEP; }\n" + kernel)})
-          .refused,
-      ElementsAre(Pair("sum", HasSubstr("`STEP` would reach"))));
-  project.apply({project.winner("sum", macro + kernel)});
-  EXPECT_THAT(project.shell(shell_word(KERNHONE_CXX) + " -E -P -x c++ main.cu"),
-              AllOf(HasSubstr("return 3;"), HasSubstr("one() * 1;")));
-}
-
-TEST(Style, NewCodeIsIndentedAsTheOriginalIs) {
-  const Checkout project(FileTexts{{"main.cu", replace_all(plain, "  y", "    y")}});
-  project.apply({project.winner("sum", R"(__global__ void sum(int n,
-                    int* y) {
-#pragma unroll
-  for (int i = 0; i < 2; ++i) {
-    // Twice.
-    y[0] = max(n,
-               n) +
-           1;
-  }
-})")});
-  EXPECT_THAT(project.file("main.cu"), testing::StartsWith(R"(__global__ void sum(int n,
-                    int* y) {
-#pragma unroll
-    for (int i = 0; i < 2; ++i) {
-        // Twice.
-        y[0] = max(n,
-                   n) +
-               1;
-    }
-})"));
-}
-
 TEST(Fences, ALambdasBodyCannotHaveOne) {
   const Extraction found =
       extract_files({{"main.cu", R"(template <class F> __global__ void each(F f) { f(0); }
@@ -443,67 +387,6 @@ void fill(int* y) { each<<<1, 32>>>([=] __device__(int i) { y[i] = 1; }); }
   };
   EXPECT_EQ(obstacle("2 - 1"), std::nullopt);
   EXPECT_THAT(obstacle("__reduce_max_sync(~0U, 1)"), testing::Optional(HasSubstr("behind an #if")));
-}
-
-TEST(Habits, AProjectThatHipCanBuildKeepsItsNamesAndTheOriginalForIt) {
-  const std::string api = R"(#ifdef __HIPCC__
-#define gpuStream_t hipStream_t
-#else
-#define gpuStream_t cudaStream_t
-#define gpuDeviceSynchronize cudaDeviceSynchronize
-#endif
-)";
-  const Checkout project(
-      {{"api.h", api},
-       {"main.cu", "#include \"api.h\"\n" + plain + "void wait() { gpuDeviceSynchronize(); }\n"},
-       {"other.cu",
-        "#ifdef __HIPCC__\n#endif\n__global__ void other(int n, int* y) {}\nvoid go() { other<<<1, 1>>>(1, "
-        "nullptr); }\n"}});
-  project.apply({project.winner("sum", plan), project.winner("other", plan)});
-  EXPECT_THAT(project.file("main.cu"), HasSubstr("size_t shared, gpuStream_t stream"));
-  // What HIP's compiler would see.
-  const std::string seen =
-      project.shell(shell_word(KERNHONE_CXX) + " -E -P -D__HIPCC__ -x c++ main.cu other.cu");
-  EXPECT_THAT(seen, AllOf(Not(HasSubstr("cuda")), Not(HasSubstr("fast")), HasSubstr("other<<<grid")));
-  project.build();
-}
-
-TEST(Habits, OfAnotherProgramInTheSameTreeLeaveAPatchAlone) {
-  const FileTexts own = {{"main.cu", "#include \"config.h\"\n" + replace_all(plain, "= n", "= Real(n)")},
-                         {"config.h", "typedef float Real;\n"}};
-  FileTexts more = own;
-  more["hip/config.h"] =
-      "#include <hip/hip_runtime.h>\n#ifdef SINGLE\ntypedef float Real;\n#else\ntypedef double "
-      "Real;\n#endif\n";
-  more["hip/main.hip"] = "#include \"config.h\"\n";
-  const auto patch = [](const FileTexts& files) {
-    const Checkout project(files);
-    return project.series({project.winner("sum", plan)}).patches.at(0).text;
-  };
-  EXPECT_THAT(patch(more), AllOf(patch(own), Not(HasSubstr("+#if"))));
-}
-
-TEST(Habits, AttributesThatAnyFileSetsCarryOverAndAGraphKeepsItsLaunch) {
-  const auto with = [](const std::string& calls) {
-    return FileTexts{{"main.cu", plain},
-                     {"setup.cu", "__global__ void sum(int, int*);\nvoid set(cudaFuncCache chosen) {\n" +
-                                      calls + "\n(void)chosen;\n}\n"}};
-  };
-  const Checkout computed(with("cudaFuncSetCacheConfig(sum, chosen);"));
-  EXPECT_THAT(computed.series({computed.winner("sum", plan)}).patches.at(0).text,
-              AllOf(HasSubstr("chosen at run time"), Not(HasSubstr("runs_now")), Not(HasSubstr("carveout"))));
-  const Checkout clustered(with("cudaFuncSetAttribute(sum, cudaFuncAttributeRequiredClusterWidth, 2);"));
-  EXPECT_THAT(clustered.series({clustered.winner("sum", plan)}).refused,
-              ElementsAre(Pair("sum", HasSubstr("cluster size"))));
-
-  const Checkout project(with(R"(cudaFuncSetCacheConfig(sum, cudaFuncCachePreferShared);
-cudaFuncSetAttribute(sum, cudaFuncAttributePreferredSharedMemoryCarveout, 50);
-cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal);)"));
-  project.apply({project.winner("sum", plan)});
-  EXPECT_THAT(project.file("main.cu"),
-              AllOf(HasSubstr("cudaFuncSetCacheConfig(fast, cudaFuncCachePreferShared)"),
-                    HasSubstr(">(sum, fast)"), HasSubstr("runs_now(stream)")));
-  project.build("-std=c++11");
 }
 
 }  // namespace
