@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "agent/sources.hpp"
 #include "capture/capture.hpp"
@@ -48,11 +49,28 @@ std::vector<Target> targets_of(const Profile& profile, std::size_t entry,
     const auto instance =
         std::ranges::find(kernel.instances, profile.entries[entry].signature, &Instance::signature);
     if (instance != kernel.instances.end()) {
-      targets.push_back({&kernel, static_cast<std::size_t>(instance - kernel.instances.begin()),
-                         profile.entries[entry].symbol});
+      targets.push_back({&kernel,
+                         static_cast<std::size_t>(instance - kernel.instances.begin()),
+                         profile.entries[entry].symbol,
+                         {},
+                         profile.entries[entry].is_cooperative});
     }
   }
   return targets;
+}
+
+std::string replay_obstacle(const Kernel& kernel) {
+  return kernel.features.textures ? "it uses texture or surface objects, which cannot be replayed"
+                                  : kernel.obstacle;
+}
+
+// A launcher gives way to the original in a graph, so only a variant with no plan would gain there.
+void keep_graph_launches(Kernel& kernel) {
+  for (LaunchSite& site : kernel.launches) {
+    if (std::exchange(site.syntax, std::nullopt)) {
+      site.obstacle = "most of the kernel's time is in CUDA graphs, which keep their launches";
+    }
+  }
 }
 
 fs::path capture(Run& run, const std::vector<Target>& targets) {
@@ -94,7 +112,7 @@ std::vector<KernelState> discover_by_running(Run& run) {
   std::vector<KernelState> states;
   std::vector<Target> targets;
   std::map<const Kernel*, double> shares;
-  std::map<const Kernel*, std::string> unreplayable;
+  std::map<const Kernel*, double> graph_shares;
   for (std::size_t i = 0; i < profile.entries.size(); ++i) {
     const double share = profile.entries[i].seconds / profile.seconds();
     const std::vector<Target> found = targets_of(profile, i, kernels);
@@ -104,12 +122,11 @@ std::vector<KernelState> discover_by_running(Run& run) {
       continue;
     }
     if (found.size() == 1) {
-      if (const std::string obstacle = replay_obstacle(profile, i); !obstacle.empty()) {
-        unreplayable.try_emplace(found[0].kernel, obstacle);
-      } else if (found[0].kernel->obstacle.empty()) {
+      if (replay_obstacle(*found[0].kernel).empty()) {
         targets.emplace_back(found[0]).picks = pick_launches(profile, i);
       }
       shares[found[0].kernel] += share;
+      graph_shares[found[0].kernel] += profile.entries[i].graph_seconds / profile.seconds();
     } else if (share >= hot_share && (run.settings.kernels.empty() || !found.empty())) {
       const std::string name = base_name(profile.entries[i].signature);
       states.push_back({.id = fmt::format("{}.{}", name, i + 1),
@@ -127,12 +144,10 @@ std::vector<KernelState> discover_by_running(Run& run) {
       continue;
     }
     Captured captured{.failure = "the application does not launch it"};
-    if (!kernel.obstacle.empty()) {
-      captured.failure = kernel.obstacle;
+    if (const std::string obstacle = replay_obstacle(kernel); !obstacle.empty()) {
+      captured.failure = obstacle;
     } else if (std::ranges::count(targets, &kernel, &Target::kernel) > 0) {
       captured = read_launches(folder, targets, kernel);
-    } else if (unreplayable.contains(&kernel)) {
-      captured.failure = unreplayable.at(&kernel);
     }
     KernelState& state = states.emplace_back(state_of(kernel));
     state.share = shares[&kernel];
@@ -141,6 +156,9 @@ std::vector<KernelState> discover_by_running(Run& run) {
     if (state.has_mep) {
       Mep mep{kernel, captured.workloads, folder.string()};
       drop_unchecked_instances(mep.kernel, mep.workloads);
+      if (graph_shares[&kernel] > state.share / 2) {
+        keep_graph_launches(mep.kernel);
+      }
       write_mep(run.mep_folder(kernel.id), mep, captured.gaps);
       written.push_back(&kernel);
     }

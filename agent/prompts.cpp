@@ -6,6 +6,7 @@
 
 #include "agent/history.hpp"
 #include "kernel/call_operator.hpp"
+#include "patch/editor.hpp"
 #include "patch/edits.hpp"
 #include "repair/diagnose.hpp"
 #include "runner/sizes.hpp"
@@ -43,16 +44,21 @@ std::string sites_text(const fs::path& root, const Kernel& kernel, std::size_t l
     parts.push_back(fmt::format(
         "The launch at {} must stay on the original kernel, so give yours another name and a launch plan.",
         join(places, ", ")));
+  } else if (const auto obstacle = plan_obstacle(kernel); obstacle && kernel.functor.empty()) {
+    parts.push_back("Write a variant with no launch plan, as " + lines_of(*obstacle).at(0) + ".");
   }
   return parts.empty() ? "None was found." : join(parts, "\n\n");
 }
 
 std::string workload_text(const Kernel& kernel, const Workload& workload) {
-  const auto& [grid, block, shared] = workload.geometry;
+  const auto& [grid, block, shared, cooperative] = workload.geometry;
   std::vector<std::string> parts = {
       fmt::format("`{}`, grid ({}, {}, {}), block ({}, {}, {}), {} bytes of dynamic shared memory",
                   kernel.instances.at(workload.instance).expression, grid.x, grid.y, grid.z, block.x, block.y,
                   block.z, shared)};
+  if (cooperative) {
+    parts.emplace_back("launched cooperatively, so all its blocks must fit on the device at once");
+  }
   for (const Lane& lane : scalars_of(kernel, workload)) {
     parts.push_back(is_floating(lane.kind)
                         ? fmt::format("{} = {:g}", lane.path, load_real(workload.arguments, lane))

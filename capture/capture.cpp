@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "capture/messages.hpp"
 #include "capture/regions.hpp"
 #include "kernel/symbol.hpp"
+#include "support/compression.hpp"
 
 namespace kernhone {
 namespace {
@@ -42,7 +44,7 @@ Workload workload_of(const fs::path& folder, const Target& target, const recordi
   const auto& g = shot.geometry;
   Workload workload{.name = name_of(target, shot),
                     .instance = target.instance,
-                    .geometry = {{g[0], g[1], g[2]}, {g[3], g[4], g[5]}, g[6]},
+                    .geometry = {{g[0], g[1], g[2]}, {g[3], g[4], g[5]}, g[6], target.is_cooperative},
                     .arguments = shot.arguments,
                     .launches = pick.launches,
                     .seconds = pick.seconds,
@@ -59,8 +61,10 @@ Workload workload_of(const fs::path& folder, const Target& target, const recordi
            .after = block.after});
     }
   }
-  follow_types(*target.kernel, workload,
-               [&](const Allocation& allocation) { return read_file(folder / allocation.before); });
+  follow_types(*target.kernel, workload, [&](const Allocation& allocation) {
+    std::ifstream file(folder / allocation.before, std::ios::binary);
+    return expand(file, allocation.size);
+  });
   return workload;
 }
 
@@ -89,9 +93,10 @@ bool has_all_launches(const fs::path& folder, std::span<const Target> targets) {
 }
 
 Captured read_launches(const fs::path& folder, std::span<const Target> targets, const Kernel& kernel) {
-  Captured captured{
-      .failure =
-          "none of its launches could be captured, as the application does not repeat them from run to run"};
+  Captured captured{.failure =
+                        "none of its launches could be captured, as they change from run to run, or are in "
+                        "conditional parts of graphs"};
+  bool in_graph = false;
   for (const auto& file : fs::directory_iterator(folder)) {
     if (file.path().extension() != ".shot") {
       continue;
@@ -99,12 +104,17 @@ Captured read_launches(const fs::path& folder, std::span<const Target> targets, 
     const auto shot = nlohmann::json::parse(read_file(file.path())).get<recording::Shot>();
     if (const Target& target = targets[shot.wish]; target.kernel == &kernel && shot.failure.empty()) {
       captured.workloads.push_back(workload_of(folder, target, shot));
+      in_graph = in_graph || shot.in_graph;
     } else if (target.kernel == &kernel) {
       captured.failure = "it could not be captured: " + shot.failure;
       captured.gaps.push_back(fmt::format("{}, as {}", name_of(target, shot), shot.failure));
     }
   }
   std::ranges::sort(captured.gaps);
+  if (in_graph) {
+    captured.gaps.emplace_back(
+        "the data that it finds inside its CUDA graph, as memory is captured when the graph has ended");
+  }
   std::ranges::sort(captured.workloads, {}, [](const Workload& each) {
     return std::tuple(-each.launches * each.seconds, -each.seconds, each.name);
   });

@@ -16,6 +16,7 @@ struct Target {
   std::size_t instance = 0;
   std::string symbol;
   std::vector<Pick> picks;
+  bool is_cooperative = false;
 };
 
 // Makes the recorder that uses this folder capture instead of profile, and fill up to `room` bytes. The first
@@ -30,7 +31,7 @@ struct Captured {
   std::vector<Workload> workloads;
   // Why none can be searched on, or "".
   std::string failure;
-  // The launches that could not be captured, each with its reason.
+  // The launches that could not be captured as they were, each with its reason.
   std::vector<std::string> gaps;
 };
 

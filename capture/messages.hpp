@@ -75,7 +75,10 @@ struct Shot {
   std::vector<Block> blocks;
   // Whether the last shot found most of those bytes otherwise, or did not reach them.
   bool is_new = false;
+  // If so, the blocks are as the whole graph left them, and have no `after`.
+  bool in_graph = false;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shot, wish, ordinal, failure, geometry, arguments, blocks, is_new)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shot, wish, ordinal, failure, geometry, arguments, blocks, is_new,
+                                   in_graph)
 
 }  // namespace kernhone::recording

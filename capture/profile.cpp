@@ -37,7 +37,7 @@ std::vector<Launch> launches_of(const Profile& profile, std::size_t entry) {
   for (const auto& events : profile.processes) {
     std::vector<Launch> own;
     for (const Profile::Event& event : events) {
-      if (event.entry == entry && !event.in_graph) {
+      if (event.entry == entry) {
         own.push_back({{own.size(), event.end - event.start}, &event});
       }
     }
@@ -111,18 +111,20 @@ Profile read_profile(const fs::path& folder) {
       line.end = std::max(line.start, line.end);
       origin = std::min(origin, line.start);
       auto& [name, entry] = *entries.try_emplace(symbol).first;
-      entry.seconds += static_cast<double>(line.end - line.start) * nanosecond;
+      const double seconds = static_cast<double>(line.end - line.start) * nanosecond;
+      entry.seconds += seconds;
       entry.is_cooperative |= way == static_cast<char>(recording::Way::cooperative);
       line.symbol = &name;
       line.event.block_shape = shapes.try_emplace(shape, shapes.size()).first->second;
-      line.event.in_graph = way == static_cast<char>(recording::Way::graph);
+      entry.graph_seconds += way == static_cast<char>(recording::Way::graph) ? seconds : 0;
       lines.push_back(line);
     }
     std::ranges::sort(lines, {}, [](const Line& line) { return std::pair(line.order, line.start); });
   }
   Profile profile;
   for (const auto& [symbol, entry] : entries) {
-    profile.entries.push_back({symbol, plain_signature(symbol), entry.seconds, entry.is_cooperative});
+    profile.entries.push_back(
+        {symbol, plain_signature(symbol), entry.seconds, entry.is_cooperative, entry.graph_seconds});
   }
   std::ranges::stable_sort(profile.entries, std::greater(), &Profile::Entry::seconds);
   std::map<std::string, std::size_t> places;
@@ -143,15 +145,6 @@ Profile read_profile(const fs::path& folder) {
     }
   }
   return profile;
-}
-
-std::string replay_obstacle(const Profile& profile, std::size_t entry) {
-  if (profile.entries.at(entry).is_cooperative) {
-    return "it is launched cooperatively, which cannot be replayed";
-  }
-  return launches_of(profile, entry).empty()
-             ? "it is launched only by CUDA graphs, whose launches cannot be captured"
-             : "";
 }
 
 std::vector<Pick> pick_launches(const Profile& profile, std::size_t entry) {

@@ -16,6 +16,8 @@ struct Profile {
     std::string signature;
     double seconds = 0;
     bool is_cooperative = false;
+    // The part of its time that graphs launched.
+    double graph_seconds = 0;
   };
   struct Event {
     std::size_t entry = 0;
@@ -25,7 +27,6 @@ struct Profile {
     std::uint64_t blocks = 0;
     // The same for launches whose blocks have the same shape.
     std::uint32_t block_shape = 0;
-    bool in_graph = false;
   };
 
   // The one with the most time first.
@@ -39,7 +40,7 @@ struct Profile {
 // Throws Error if the recorder could not work.
 Profile read_profile(const fs::path& folder);
 
-// A launch to capture, by its place among its entry's launches in one process that are in no graph.
+// A launch to capture, by its place among its entry's launches in one process.
 struct Pick {
   std::uint64_t ordinal = 0;
   double seconds = 0;
@@ -48,11 +49,8 @@ struct Pick {
   std::uint64_t out_of = 0;
 };
 
-// Why none of an entry's launches can be replayed, or "".
-std::string replay_obstacle(const Profile& profile, std::size_t entry);
-
 // One launch if all take about as long, else one for each third of the time. Added to check on are the first
-// and the last, and those whose block or size of grid is unlike any of these. There must be no obstacle.
+// and the last, and those whose block or size of grid is unlike any of these.
 std::vector<Pick> pick_launches(const Profile& profile, std::size_t entry);
 
 }  // namespace kernhone

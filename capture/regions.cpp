@@ -50,11 +50,11 @@ class Walk {
     return index;
   }
 
-  void read_memory(const std::function<std::string(const Allocation&)>& contents) {
+  void read_memory(const std::function<Bytes(const Allocation&)>& contents) {
     // NOLINTNEXTLINE(modernize-loop-convert): the list grows
     for (std::size_t next = 0; next < unread_.size(); ++next) {
       const auto [index, type] = unread_[next];
-      const std::string bytes = contents(workload_.allocations[index]);
+      const Bytes bytes = contents(workload_.allocations[index]);
       for (const Region& region : regions_of(index)) {
         for (const Leaf& leaf : region.type == type ? pointers_in(types_, type) : std::vector<Leaf>()) {
           const std::string name = workload_.allocations[index].name + "[]" + leaf.path;
@@ -120,7 +120,7 @@ void drop_unreached(Workload& workload) {
 }  // namespace
 
 void follow_types(const Kernel& kernel, Workload& workload,
-                  const std::function<std::string(const Allocation&)>& contents) {
+                  const std::function<Bytes(const Allocation&)>& contents) {
   const Instance& instance = kernel.instances.at(workload.instance);
   Walk walk(instance.types, workload);
   for (const Allocation& allocation : workload.allocations) {

@@ -12,7 +12,7 @@ namespace kernhone {
 // through memory. Fills in the pointers and each allocation's name and regions, and drops the allocations
 // that nothing leads to.
 void follow_types(const Kernel& kernel, Workload& workload,
-                  const std::function<std::string(const Allocation&)>& contents);
+                  const std::function<Bytes(const Allocation&)>& contents);
 
 // Whether the memory that an instance reaches may itself hold pointers.
 bool has_pointers_in_memory(const Instance& instance);

@@ -143,8 +143,9 @@ void add_features(Features& all, const Features& more) {
     all.thread_axes.at(axis) |= more.thread_axes.at(axis);
     all.block_axes.at(axis) |= more.block_axes.at(axis);
   }
-  for (const auto flag : {&Features::atomics, &Features::barriers, &Features::shared_memory,
-                          &Features::warp_operations, &Features::assembly, &Features::reinterprets}) {
+  for (const auto flag :
+       {&Features::atomics, &Features::barriers, &Features::shared_memory, &Features::warp_operations,
+        &Features::assembly, &Features::reinterprets, &Features::textures}) {
     all.*flag |= more.*flag;
   }
 }

@@ -200,6 +200,8 @@ class ReachVisitor : public ReferenceVisitor {
     features.reinterprets |= in_project_ && name.starts_with("__") &&
                              (contains(name, "_as_") || name.ends_with("hiint") || name.ends_with("loint") ||
                               name == "__hiloint2double");
+    features.textures |= starts_with_any(
+        name, {"tex1D", "tex2D", "tex3D", "texCubemap", "surf1D", "surf2D", "surf3D", "surfCubemap"});
     // The stand-in for this library has no bodies to look into.
     if (function.getQualifiedNameAsString().starts_with("cooperative_groups::")) {
       features.thread_axes.fill(true);

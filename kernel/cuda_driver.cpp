@@ -25,6 +25,9 @@ Driver open_driver() {
 #define KERNHONE_FIND(name) find(library, KERNHONE_SPELL(name), functions.name);
   KERNHONE_DRIVER_FUNCTIONS(KERNHONE_FIND)
   find(library, "cuCtxSynchronize", functions.synchronize);
+  functions.function_name =
+      reinterpret_cast<decltype(Driver::function_name)>(dlsym(library, "cuFuncGetName"));
+  functions.kernel_name = reinterpret_cast<decltype(Driver::kernel_name)>(dlsym(library, "cuKernelGetName"));
   return functions;
 }
 

@@ -15,7 +15,9 @@ namespace kernhone {
   X(cuMemAddressFree) X(cuMemAddressReserve) X(cuMemAlloc) X(cuMemCreate) X(cuMemFree) X(cuMemHostAlloc) \
   X(cuMemMap) X(cuMemRelease) X(cuMemSetAccess) X(cuMemUnmap) X(cuMemcpy) X(cuMemcpyDtoD) X(cuMemcpyDtoH) \
   X(cuMemcpyHtoD) X(cuMemsetD8) X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) \
-  X(cuModuleUnload) X(cuPointerGetAttribute) X(cuStreamIsCapturing) X(cuStreamSynchronize)
+  X(cuModuleUnload) X(cuPointerGetAttribute) X(cuStreamIsCapturing) X(cuStreamSynchronize) \
+  X(cuGraphChildGraphNodeGetGraph) X(cuGraphGetNodes) X(cuGraphKernelNodeGetParams) X(cuGraphNodeGetType) \
+  X(cuLaunchCooperativeKernel)
 // clang-format on
 
 // The driver's library, opened at run time so that kernhone starts on a machine without one.
@@ -26,6 +28,9 @@ struct Driver {
 #undef KERNHONE_MEMBER
   // The first version of this one, which every driver has.
   CUresult (*synchronize)() = nullptr;
+  // Null in drivers before CUDA 12.3.
+  CUresult (*function_name)(const char**, CUfunction) = nullptr;
+  CUresult (*kernel_name)(const char**, CUkernel) = nullptr;
 
   std::string describe(CUresult result) const;
   // Throws Error unless it is a success.

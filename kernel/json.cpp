@@ -24,12 +24,12 @@ KERNHONE_JSON_DEFINE(LaunchFacts::Argument, integer, real, bytes, buffer)
 KERNHONE_JSON_DEFINE(LaunchFacts, grid, block, shared, arguments, repeats)
 KERNHONE_JSON_DEFINE(LaunchSite, range, syntax, obstacle, instance, declaration, facts, launches_others)
 KERNHONE_JSON_DEFINE(Features, thread_axes, block_axes, atomics, barriers, shared_memory, warp_operations,
-                     assembly, reinterprets)
+                     assembly, reinterprets, textures)
 KERNHONE_JSON_DEFINE(Kernel, id, name, scope, file, line, internal, template_header, parameters, flags,
                      source, functions, instances, launches, features, body, functor, obstacle)
 
 KERNHONE_JSON_DEFINE(Dim3, x, y, z)
-KERNHONE_JSON_DEFINE(Geometry, grid, block, shared)
+KERNHONE_JSON_DEFINE(Geometry, grid, block, shared, cooperative)
 KERNHONE_JSON_DEFINE(Region, offset, count, type)
 KERNHONE_JSON_DEFINE(Allocation, name, address, size, global, before, after, regions)
 KERNHONE_JSON_DEFINE(Pointer, at, allocation, offset)

@@ -177,6 +177,8 @@ struct Features {
   bool assembly = false;
   // It treats floating-point bits as another type: a cast between pointers, a union, __float_as_int.
   bool reinterprets = false;
+  // It goes through texture or surface objects.
+  bool textures = false;
 };
 
 struct Kernel {

@@ -25,6 +25,8 @@ struct Geometry {
   Dim3 grid;
   Dim3 block;
   std::uint32_t shared = 0;
+  // Whether all blocks are on the device at once, so that they can wait for each other.
+  bool cooperative = false;
 
   bool operator==(const Geometry&) const = default;
 };
@@ -44,7 +46,7 @@ struct Allocation {
   std::size_t size = 0;
   // For a global variable, its index in Instance::globals.
   int global = -1;
-  // The snapshots of its bytes before and after the launch. `after` is "" if no application ran.
+  // The snapshots of its bytes before and after the launch. `after` is "" if it was not seen.
   std::string before;
   std::string after;
   std::vector<Region> regions;
@@ -76,6 +78,9 @@ struct Workload {
   double seconds = 0;
   // Whether most of its data had just been written, by an upload or another kernel.
   bool just_written = false;
+
+  // Whether what it left in the application is known.
+  bool has_result() const { return !allocations.empty() && !allocations[0].after.empty(); }
 };
 
 // What the emulator saw when it ran the original on a Workload whose extents may be far too large.

@@ -4,7 +4,7 @@ kernhone_library(mep
   USES replay)
 target_include_directories(kernhone_mep SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
 
-# An MEP is built from these, so they may use nothing but the standard library and cuda.h.
+# An MEP is built from these, so they may use nothing but the standard library, cuda.h and libzstd.
 kernhone_embed(kernhone_mep harness_files
   devices/cuda/anchors.cpp devices/cuda/anchors.hpp devices/cuda/gpu.cpp devices/cuda/gpu.hpp
   devices/cuda/helpers.hpp devices/cuda/memory.cpp devices/cuda/memory.hpp devices/device.hpp
@@ -13,7 +13,7 @@ kernhone_embed(kernhone_mep harness_files
   replay/arena.hpp replay/expectation.cpp replay/expectation.hpp replay/lanes.cpp replay/lanes.hpp
   replay/mismatches.cpp replay/mismatches.hpp
   replay/reference.cpp replay/reference.hpp replay/snapshots.cpp replay/snapshots.hpp replay/statistics.cpp
-  replay/statistics.hpp support/error.hpp)
+  replay/statistics.hpp support/compression.cpp support/compression.hpp support/error.hpp)
 
 # Compiled here only so that it gets the warnings and the lint that the rest does.
 add_library(kernhone_harness OBJECT harness/main.cpp)

@@ -16,7 +16,8 @@
 namespace kernhone {
 namespace {
 
-constexpr int format = 1;
+// Format 2 added compressed snapshots and cooperative launches.
+constexpr int format = 2;
 constexpr const char* description_file = "mep.json";
 
 void take_snapshots(const fs::path& from, const fs::path& to, const std::vector<Workload>& workloads) {

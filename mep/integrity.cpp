@@ -4,6 +4,8 @@
 #include <bit>
 #include <limits>
 
+#include "support/compression.hpp"
+
 namespace kernhone {
 namespace {
 
@@ -77,6 +79,11 @@ bool is_sound(const Node& node, const Body& body) {
          std::ranges::all_of(node.children, [&](const Node& child) { return is_sound(child, body); });
 }
 
+bool is_snapshot_name(std::string_view name) {
+  const std::size_t digits = name.find_first_not_of("0123456789abcdef");
+  return digits == name.npos || name.substr(digits) == compressed_ending;
+}
+
 bool is_sound(const Allocation& allocation, const Instance& instance) {
   std::size_t done = 0;
   for (const auto& [offset, count, type] : allocation.regions) {
@@ -89,7 +96,7 @@ bool is_sound(const Allocation& allocation, const Instance& instance) {
   const bool is_placed = allocation.global == -1 || indexes(allocation.global, instance.globals);
   return is_placed && allocation.size <= largest_allocation &&
          fits(allocation.address, allocation.size, std::numeric_limits<Address>::max()) &&
-         (allocation.before + allocation.after).find_first_not_of("0123456789abcdef") == std::string::npos;
+         is_snapshot_name(allocation.before) && is_snapshot_name(allocation.after);
 }
 
 std::optional<std::string> flaw_of(const Workload& workload, const Instance& instance) {

@@ -50,17 +50,18 @@ std::string allocation_text(const Allocation& allocation) {
 }
 
 std::string workload_text(const Workload& workload) {
-  const auto& [grid, block, shared] = workload.geometry;
+  const auto& [grid, block, shared, cooperative] = workload.geometry;
   const auto pointer = [](const Pointer& each) {
     return fmt::format("{{{}, {}, {}}}", each.at, each.allocation, each.offset);
   };
   return fmt::format(
       "Workload{{.name = {}, .synthesised = {}, .instance = {},\n      .geometry = {{{{{}, {}, {}}}, {{{}, "
-      "{}, {}}}, {}}},\n"
+      "{}, {}}}, {}, {}}},\n"
       "      .arguments = {},\n      .pointers = {},\n      .allocations = {},\n      .needs_addresses = "
       "{}}}",
       literal(workload.name), workload.synthesised, workload.instance, grid.x, grid.y, grid.z, block.x,
-      block.y, block.z, shared, list(workload.arguments, [](int byte) { return std::to_string(byte); }),
+      block.y, block.z, shared, cooperative,
+      list(workload.arguments, [](int byte) { return std::to_string(byte); }),
       list(workload.pointers, pointer),
       list(workload.allocations, allocation_text, ",\n                      "), workload.needs_addresses);
 }

@@ -22,7 +22,7 @@ Plan::Plan(const Kernel& kernel, const Variant& variant, const Config& config, c
       instance_(kernel.instances.at(workload.instance)),
       launches_(plan_of(kernel, variant)),
       integers_(config) {
-  const auto& [grid, block, shared] = workload.geometry;
+  const auto& [grid, block, shared, cooperative] = workload.geometry;
   integers_.insert({{"grid.x", grid.x},
                     {"grid.y", grid.y},
                     {"grid.z", grid.z},
@@ -149,7 +149,8 @@ std::optional<Geometry> Plan::geometry_of(const PlannedLaunch& launch, const Nam
   };
   return Geometry{{extent(launch.grid[0]), extent(launch.grid[1]), extent(launch.grid[2])},
                   {extent(launch.block[0]), extent(launch.block[1]), extent(launch.block[2])},
-                  extent(launch.shared)};
+                  extent(launch.shared),
+                  workload_.geometry.cooperative};
 }
 
 std::vector<Geometry> Plan::geometries() const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/compression.hpp"
 #include "support/error.hpp"
 
 namespace kernhone {
@@ -24,6 +25,15 @@ Bytes Snapshots::read(const std::string& name, std::size_t size) {
     return {};
   }
   std::ifstream& file = files_.at(name);
+  file.clear();
+  if (name.ends_with(compressed_ending)) {
+    try {
+      return expand(file.seekg(0), size);
+    } catch (const InputError& error) {
+      throw InputError("the snapshot " + name + " is damaged: " + error.what() +
+                       "\n  take it again with `kernhone extract`");
+    }
+  }
   Bytes bytes(std::min(size, static_cast<std::size_t>(file.seekg(0, std::ios::end).tellg())));
   file.seekg(0).read(reinterpret_cast<char*>(bytes.data()), static_cast<std::streamsize>(bytes.size()));
   return bytes;

@@ -158,7 +158,8 @@ void study_sensitivity(Supervised& device, const Job& job, Cases& cases, Baselin
 }  // namespace
 
 Baseline study_original(Supervised& device, const Job& job, Snapshots& snapshots, Cases& cases) {
-  Baseline baseline{.reproduced = !job.mep.synthesised() && device.info().measured};
+  Baseline baseline{.reproduced = device.info().measured &&
+                                  std::ranges::any_of(job.mep.workloads, &Workload::has_result)};
   for (std::size_t i = 0; i < job.mep.workloads.size(); ++i) {
     const bool counts = cases.prepare(i);
     Case& real = cases.all()[i];
@@ -175,7 +176,7 @@ Baseline study_original(Supervised& device, const Job& job, Snapshots& snapshots
     }
     study_layout(job.mep.kernel, real, baseline);
     const bool repeats = study_repeats(device, cases, real, baseline);
-    if (job.mep.synthesised() || !device.info().measured) {
+    if (!real.workload().has_result() || !device.info().measured) {
       continue;
     }
     const Comparison captured = real.reference->compare_with_captured(

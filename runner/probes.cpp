@@ -258,7 +258,7 @@ class ProbeList {
   // A variant's launch can only be wrong in its number of blocks if one block is not enough. So a size that a
   // line of blocks covers is made larger than any block, and the others are made small to pay for it.
   void add_longer() {
-    const auto& [grid, block, shared] = base_.geometry;
+    const auto& [grid, block, shared, cooperative] = base_.geometry;
     for (const Lane& size : sizes_of(kernel_, base_)) {
       const std::int64_t value = load_integer(base_.arguments, size);
       if (grid.volume() == grid.x && value < beyond_a_block && (value + block.x - 1) / block.x == grid.x) {

@@ -15,7 +15,7 @@ constexpr std::uint32_t deepest_block = 64;
 constexpr std::uint32_t tallest_grid = 65535;
 
 bool fits(const Geometry& geometry, const DeviceInfo& device) {
-  const auto& [grid, block, shared] = geometry;
+  const auto& [grid, block, shared, cooperative] = geometry;
   return block.volume() > 0 && block.volume() <= static_cast<std::uint64_t>(device.max_threads) &&
          block.z <= deepest_block && std::max(grid.y, grid.z) <= tallest_grid && shared <= device.shared;
 }

@@ -3,11 +3,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <fstream>
-#include <set>
+#include <map>
+#include <optional>
+#include <utility>
 
 #include "kernel/cuda_driver.hpp"
+#include "support/compression.hpp"
 #include "support/error.hpp"
 #include "support/hash.hpp"
 
@@ -27,61 +31,80 @@ std::uint64_t bytes_in(const std::filesystem::path& folder) {
   return total;
 }
 
+// A file that is removed unless it is finished. It is open only while it is written to, as there may be many.
+class Draft {
+ public:
+  explicit Draft(const std::filesystem::path& folder)
+      : path_(folder / (std::to_string(getpid()) + "-" + std::to_string(++count) + ".partial")) {}
+  Draft(Draft&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+  ~Draft() {
+    std::error_code gone;
+    std::filesystem::remove(path_, gone);
+  }
+
+  void append(std::string_view bytes) {
+    if (!(std::ofstream(path_, std::ios::binary | std::ios::app) << bytes << std::flush)) {
+      throw Error(std::string("cannot write a snapshot: ") + std::strerror(errno));
+    }
+  }
+  void finish(const std::string& name) { std::filesystem::rename(path_, path_.parent_path() / name); }
+
+ private:
+  static inline std::atomic<std::uint64_t> count = 0;
+  std::filesystem::path path_;
+};
+
 }  // namespace
 
 std::string scan(const Block& block, const std::function<void(std::string_view)>& look) {
   std::string part;
   std::size_t done = 0;
   return digest_of_parts([&] {
-    part.resize(std::min(part_size, block.size - done));
-    if (!part.empty()) {
-      driver().check(
-          driver().cuMemcpy(reinterpret_cast<CUdeviceptr>(part.data()), block.address + done, part.size()),
-          "copy an allocation");
-      done += part.size();
-    }
-    if (look) {
-      look(part);
-    }
-    return std::string_view(part);
-  });
+           part.resize(std::min(part_size, block.size - done));
+           if (!part.empty()) {
+             driver().check(driver().cuMemcpy(reinterpret_cast<CUdeviceptr>(part.data()),
+                                              block.address + done, part.size()),
+                            "copy an allocation");
+             done += part.size();
+           }
+           if (look) {
+             look(part);
+           }
+           return std::string_view(part);
+         })
+      .append(compressed_ending);
 }
 
 void keep(const std::filesystem::path& folder, std::span<Block> blocks, std::string Block::* name,
           std::uint64_t room) {
-  const auto is_missing = [&](const Block& block) {
-    return !std::filesystem::exists(folder / (block.*name));
-  };
-  std::set<std::string> missing;
-  std::uint64_t needed = 0;
-  for (const Block& block : blocks) {
-    needed += is_missing(block) && missing.insert(block.*name).second ? block.size : 0;
-  }
-  if (needed > 0 && bytes_in(folder) + needed > room) {
-    throw Error("there is no room for " + std::to_string((needed >> 20) + 1) +
-                " MiB more of snapshots; raise --snapshot-gib");
-  }
+  std::map<std::string, Draft> drafts;
+  std::optional<std::uint64_t> used;
   for (Block& block : blocks) {
-    if (is_missing(block)) {
-      // The host may have written to pinned or managed memory since it was scanned.
-      write_whole(folder, [&](std::ostream& file) {
-        return block.*name = scan(block, [&](std::string_view part) { file << part; });
-      });
+    if (drafts.contains(block.*name) || std::filesystem::exists(folder / (block.*name))) {
+      continue;
     }
+    used = used ? used : bytes_in(folder);
+    Draft draft(folder);
+    // The host may have written to pinned or managed memory since it was scanned.
+    block.*name = scan(block, [&](std::string_view part) {
+      const std::string frame = part.empty() ? "" : compress(part);
+      *used += frame.size();
+      if (*used > room) {
+        throw Error("there is no room for its snapshots; raise --snapshot-gib");
+      }
+      draft.append(frame);
+    });
+    drafts.try_emplace(block.*name, std::move(draft));
+  }
+  for (auto& [file, draft] : drafts) {
+    draft.finish(file);
   }
 }
 
-void write_whole(const std::filesystem::path& folder, const std::function<std::string(std::ostream&)>& fill) {
-  const std::filesystem::path partial = folder / (std::to_string(getpid()) + ".partial");
-  std::ofstream file(partial, std::ios::binary);
-  const std::string name = fill(file);
-  file.close();
-  if (!file) {
-    const std::string cause = std::strerror(errno);
-    std::filesystem::remove(partial);
-    throw Error("cannot write a snapshot: " + cause);
-  }
-  std::filesystem::rename(partial, folder / name);
+void write_whole(const std::filesystem::path& file, std::string_view bytes) {
+  Draft draft(file.parent_path());
+  draft.append(bytes);
+  draft.finish(file.filename());
 }
 
 }  // namespace kernhone::recording

@@ -99,6 +99,13 @@ std::vector<void*> call_site() {
   return returns;
 }
 
+// A launch that goes into a graph does not run now, and waiting for it would spoil the graph.
+bool runs_now(CUstream stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return driver().cuStreamIsCapturing(stream, &status) == CUDA_SUCCESS &&
+         status == CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 std::uint64_t room_for(const Shot& shot, const Wish& wish) {
   return std::ranges::count(wish.ordinals, shot.ordinal) > 0 ? wish.room : wish.spare_room;
 }
@@ -134,22 +141,24 @@ void Camera::saw_module(std::string_view cubin) {
 
 Camera::Subject* Camera::subject_of(const Call& call) {
   const auto found = subjects_.find(std::string_view(call.symbol != nullptr ? call.symbol : ""));
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  if (found == subjects_.end() || driver().cuStreamIsCapturing(call.stream, &status) != CUDA_SUCCESS) {
-    return nullptr;
-  }
-  // A launch that goes into a graph does not run now, and waiting for it would spoil the graph.
-  return status == CU_STREAM_CAPTURE_STATUS_NONE ? &found->second : nullptr;
+  return found != subjects_.end() ? &found->second : nullptr;
 }
 
-void Camera::add_globals(const Call& call, const Wish& wish, Shot& shot) {
+std::optional<Camera::Pose> Camera::pose_of(const Call& call) {
+  Subject* subject = subject_of(call);
+  if (subject == nullptr) {
+    return std::nullopt;
+  }
+  return Pose{subject, call.function, call.geometry, arguments_of(call, subject->wish), call.node};
+}
+
+void Camera::add_globals(CUfunction launched, const Wish& wish, Shot& shot) {
   const Driver& cuda = driver();
   // The runtime launches with a CUkernel, which stands for a function in each context.
-  CUfunction function = call.function;
+  CUfunction function = launched;
   CUmodule module = nullptr;
   if (cuda.cuFuncGetModule(&module, function) != CUDA_SUCCESS) {
-    cuda.check(cuda.cuKernelGetFunction(&function, reinterpret_cast<CUkernel>(call.function)),
-               "find the kernel");
+    cuda.check(cuda.cuKernelGetFunction(&function, reinterpret_cast<CUkernel>(launched)), "find the kernel");
     cuda.check(cuda.cuFuncGetModule(&module, function), "find the kernel's module");
   }
   std::set<std::string> symbols(wish.globals.begin(), wish.globals.end());
@@ -169,10 +178,11 @@ void Camera::add_globals(const Call& call, const Wish& wish, Shot& shot) {
   }
 }
 
-void Camera::take(const Call& call, const Wish& wish, Shot& shot) {
+void Camera::take(const Pose& pose, Shot& shot) {
+  const Wish& wish = pose.subject->wish;
   driver().check(driver().synchronize(), "wait for earlier kernels");
   if (!wish.globals.empty()) {
-    add_globals(call, wish, shot);
+    add_globals(pose.function, wish, shot);
   }
   for (const std::size_t offset : wish.pointers) {
     add_block(pointer_at(shot.arguments, offset), shot.blocks);
@@ -203,44 +213,53 @@ std::filesystem::path Camera::claim_of(const Shot& shot) const {
   return folder_ / (shot_file(shot.wish, shot.ordinal) + ".claim");
 }
 
-void Camera::before(const Call& call) {
-  launching_.lock();
-  Subject* subject = subject_of(call);
-  if (subject == nullptr) {
-    return;
-  }
-  Shot shot{subject->index, subject->launches, "", call.geometry, arguments_of(call, subject->wish)};
-  const Wish& wish = subject->wish;
-  const bool has_new_pattern = subject->patterns.size() < pattern_limit &&
-                               subject->patterns.insert(pattern_of(shot.arguments, wish)).second;
-  const bool has_new_site = subject->sites.size() < site_limit && subject->sites.insert(call_site()).second;
+void Camera::deliver(const Shot& shot) const {
+  write_whole(folder_ / shot_file(shot.wish, shot.ordinal), nlohmann::json(shot).dump());
+}
+
+std::optional<Shot> Camera::shoot(const Pose& pose) {
+  Subject& subject = *pose.subject;
+  const Wish& wish = subject.wish;
+  Shot shot{subject.index, subject.launches, "", pose.geometry, pose.arguments};
+  const bool has_new_pattern = subject.patterns.size() < pattern_limit &&
+                               subject.patterns.insert(pattern_of(shot.arguments, wish)).second;
+  const bool has_new_site = subject.sites.size() < site_limit && subject.sites.insert(call_site()).second;
   if (!has_new_pattern && !has_new_site && std::ranges::count(wish.ordinals, shot.ordinal) == 0 &&
       std::ranges::count(wish.spare_ordinals, shot.ordinal) == 0) {
-    return;
+    return std::nullopt;
   }
   // Of several processes, such as MPI ranks, the first to get here takes it.
-  if (const int claim = open(claim_of(shot).c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0666); claim >= 0) {
-    close(claim);
-    try {
-      take(call, wish, shot);
-    } catch (const std::exception& error) {
-      shot.failure = error.what();
-    }
-    open_room_ = room_for(shot, wish);
-    open_ = std::move(shot);
+  const int claim = open(claim_of(shot).c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (claim < 0) {
+    return std::nullopt;
+  }
+  close(claim);
+  try {
+    take(pose, shot);
+  } catch (const std::exception& error) {
+    shot.failure = error.what();
+  }
+  return shot;
+}
+
+void Camera::before(const Call& call) {
+  launching_.lock();
+  if (const std::optional<Pose> pose = pose_of(call); pose && runs_now(call.stream)) {
+    open_ = shoot(*pose);
   }
 }
 
 void Camera::after(const Call& call, bool launched) {
   const std::scoped_lock lock(std::adopt_lock, launching_);
-  if (Subject* subject = subject_of(call); subject != nullptr && launched) {
+  Subject* subject = subject_of(call);
+  if (subject != nullptr && launched && runs_now(call.stream)) {
     ++subject->launches;
   }
   std::optional<Shot> shot = std::exchange(open_, std::nullopt);
   if (shot && !launched) {
     std::filesystem::remove(claim_of(*shot));
   }
-  if (!shot || !launched) {
+  if (!shot || !launched || subject == nullptr) {
     return;
   }
   try {
@@ -249,15 +268,46 @@ void Camera::after(const Call& call, bool launched) {
       for (Block& block : shot->blocks) {
         block.after = scan(block);
       }
-      keep(folder_, shot->blocks, &Block::after, open_room_);
+      keep(folder_, shot->blocks, &Block::after, room_for(*shot, subject->wish));
     }
   } catch (const std::exception& error) {
     shot->failure = error.what();
   }
-  write_whole(folder_, [&](std::ostream& file) {
-    file << nlohmann::json(*shot);
-    return shot_file(shot->wish, shot->ordinal);
-  });
+  deliver(*shot);
+}
+
+void Camera::saw_graph(CUgraphExec graph, const std::vector<Call>& calls) {
+  const std::scoped_lock lock(launching_);
+  std::vector<Pose>& poses = graphs_[graph] = {};
+  for (const Call& call : calls) {
+    if (std::optional<Pose> pose = pose_of(call)) {
+      poses.push_back(std::move(*pose));
+    }
+  }
+}
+
+void Camera::saw_node(CUgraphExec graph, const Call& call) {
+  const std::scoped_lock lock(launching_);
+  std::vector<Pose>& poses = graphs_[graph];
+  auto place = std::ranges::find(poses, call.node, &Pose::node);
+  place = place != poses.end() ? poses.erase(place) : place;
+  if (std::optional<Pose> pose = pose_of(call)) {
+    poses.insert(place, std::move(*pose));
+  }
+}
+
+void Camera::after_graph(CUgraphExec graph, CUstream stream) {
+  const std::scoped_lock lock(launching_);
+  if (!runs_now(stream)) {
+    return;
+  }
+  for (const Pose& pose : graphs_[graph]) {
+    if (std::optional<Shot> shot = shoot(pose)) {
+      shot->in_graph = true;
+      deliver(*shot);
+    }
+    ++pose.subject->launches;
+  }
 }
 
 }  // namespace kernhone::recording

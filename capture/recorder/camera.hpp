@@ -19,6 +19,7 @@ struct Call {
   CUstream stream = nullptr;
   void** parameters = nullptr;
   void** extra = nullptr;
+  CUgraphNode node = nullptr;
 };
 
 // Takes the Shots that are wished for, from inside the application's calls to the driver.
@@ -30,6 +31,11 @@ class Camera {
   // A thread calls both around each launch.
   void before(const Call& call);
   void after(const Call& call, bool launched);
+  // An executable graph was made or updated, as a whole or in one node.
+  void saw_graph(CUgraphExec graph, const std::vector<Call>& calls);
+  void saw_node(CUgraphExec graph, const Call& call);
+  // A graph cannot be stopped between its nodes, so each finds memory as the whole graph left it.
+  void after_graph(CUgraphExec graph, CUstream stream);
 
  private:
   struct Subject {
@@ -40,17 +46,30 @@ class Camera {
     std::set<std::vector<void*>> sites;
   };
 
+  // A Call of a Subject, which outlasts the caller's arguments.
+  struct Pose {
+    Subject* subject = nullptr;
+    CUfunction function = nullptr;
+    std::array<std::uint32_t, 7> geometry{};
+    std::vector<std::uint8_t> arguments;
+    CUgraphNode node = nullptr;
+  };
+
   Subject* subject_of(const Call& call);
-  void add_globals(const Call& call, const Wish& wish, Shot& shot);
-  void take(const Call& call, const Wish& wish, Shot& shot);
+  std::optional<Pose> pose_of(const Call& call);
+  // Memory as it is now, if the subject's next launch is wanted and no other process has taken it.
+  std::optional<Shot> shoot(const Pose& pose);
+  void add_globals(CUfunction launched, const Wish& wish, Shot& shot);
+  void take(const Pose& pose, Shot& shot);
+  void deliver(const Shot& shot) const;
   std::filesystem::path claim_of(const Shot& shot) const;
 
   std::filesystem::path folder_;
   std::map<std::string, Subject, std::less<>> subjects_;
   // Held from before a launch to after it, so that no other thread's kernel writes in between.
   std::recursive_mutex launching_;
+  std::map<CUgraphExec, std::vector<Pose>> graphs_;
   std::optional<Shot> open_;
-  std::uint64_t open_room_ = 0;
   // The digests of what the last shot found.
   std::set<std::string> last_found_;
   std::mutex variables_mutex_;

@@ -8,7 +8,7 @@
 #include <fstream>
 #include <thread>
 
-#include "capture/recorder/camera.hpp"
+#include "capture/recorder/graph.hpp"
 #include "support/error.hpp"
 
 namespace kernhone::recording {
@@ -105,7 +105,54 @@ constexpr Hook hooks[] = {
     {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz, plain_call<cuLaunchKernel_ptsz_params>},
     {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, configured_call},
     {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz, configured_call},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel, plain_call<cuLaunchCooperativeKernel_params>},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz,
+     plain_call<cuLaunchCooperativeKernel_ptsz_params>},
 };
+
+template <class Parameters>
+void graph_made(const void* parameters) {
+  const auto& p = *static_cast<const Parameters*>(parameters);
+  recorder->camera->saw_graph(*p.phGraphExec, calls_in(p.hGraph));
+}
+
+void graph_updated(const void* parameters) {
+  const auto& p = *static_cast<const cuGraphExecUpdate_v2_params*>(parameters);
+  recorder->camera->saw_graph(p.hGraphExec, calls_in(p.hGraph));
+}
+
+void node_updated(const void* parameters) {
+  const auto& p = *static_cast<const cuGraphExecKernelNodeSetParams_v2_params*>(parameters);
+  recorder->camera->saw_node(p.hGraphExec, call_of(p.hNode, *p.nodeParams));
+}
+
+template <class Parameters>
+void graph_launched(const void* parameters) {
+  const auto& [graph, stream] = *static_cast<const Parameters*>(parameters);
+  recorder->camera->after_graph(graph, stream);
+}
+
+// Each is called when its function has succeeded.
+struct GraphHook {
+  CUpti_CallbackId id;
+  void (*note)(const void* parameters);
+};
+
+constexpr GraphHook graph_hooks[] = {
+    {CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags, graph_made<cuGraphInstantiateWithFlags_params>},
+    {CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithParams, graph_made<cuGraphInstantiateWithParams_params>},
+    {CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithParams_ptsz,
+     graph_made<cuGraphInstantiateWithParams_ptsz_params>},
+    {CUPTI_DRIVER_TRACE_CBID_cuGraphExecUpdate_v2, graph_updated},
+    {CUPTI_DRIVER_TRACE_CBID_cuGraphExecKernelNodeSetParams_v2, node_updated},
+    {CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, graph_launched<cuGraphLaunch_params>},
+    {CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz, graph_launched<cuGraphLaunch_ptsz_params>},
+};
+
+bool has_succeeded(const CUpti_CallbackData& data) {
+  return data.callbackSite == CUPTI_API_EXIT &&
+         *static_cast<const CUresult*>(data.functionReturnValue) == CUDA_SUCCESS;
+}
 
 void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                           const void* details) {
@@ -117,11 +164,18 @@ void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_Cal
       return;
     }
     const auto& data = *static_cast<const CUpti_CallbackData*>(details);
+    if (const auto* hook = std::ranges::find(graph_hooks, id, &GraphHook::id);
+        hook != std::end(graph_hooks)) {
+      if (has_succeeded(data)) {
+        hook->note(data.functionParams);
+      }
+      return;
+    }
     const Call call = std::ranges::find(hooks, id, &Hook::id)->read(data);
     if (data.callbackSite == CUPTI_API_ENTER) {
       recorder->camera->before(call);
     } else {
-      recorder->camera->after(call, *static_cast<const CUresult*>(data.functionReturnValue) == CUDA_SUCCESS);
+      recorder->camera->after(call, has_succeeded(data));
     }
   } catch (const std::exception& error) {
     report(error);
@@ -134,9 +188,11 @@ void start_capturing() {
   check(KERNHONE_CUPTI(cuptiSubscribe)(&subscriber, on_callback, nullptr));
   check(KERNHONE_CUPTI(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                             CUPTI_CBID_RESOURCE_MODULE_LOADED));
-  for (const Hook& hook : hooks) {
+  const auto enable = [&](const auto& hook) {
     check(KERNHONE_CUPTI(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, hook.id));
-  }
+  };
+  std::ranges::for_each(hooks, enable);
+  std::ranges::for_each(graph_hooks, enable);
 }
 
 void flush() { KERNHONE_CUPTI(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED); }

@@ -42,10 +42,14 @@ class GpuModule : public Module {
 };
 
 CUresult start(CUfunction function, const Geometry& geometry, void** arguments) {
-  const auto& [grid, block, shared] = geometry;
+  const auto& [grid, block, shared, cooperative] = geometry;
   if (shared > 0) {
     driver().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                 static_cast<int>(shared));
+  }
+  if (cooperative) {
+    return driver().cuLaunchCooperativeKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                                              shared, nullptr, arguments);
   }
   return driver().cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared, nullptr,
                                  arguments, nullptr);

@@ -27,7 +27,7 @@ std::size_t static_shared(const Launch& launch) {
 
 // Why the GPU would refuse the launch, or "".
 std::string objection_to(const Launch& launch, const Gpu& gpu) {
-  const auto& [grid, block, dynamic_shared] = launch.geometry;
+  const auto& [grid, block, dynamic_shared, cooperative] = launch.geometry;
   for (const auto& [what, size, most] :
        {std::tuple("grid", grid, max_grid), std::tuple("block", block, max_block)}) {
     if (size.volume() == 0 || size.x > most.x || size.y > most.y || size.z > most.z) {

@@ -16,7 +16,7 @@ run: all
 	build/replay $(BUILDS)
 
 build/replay: $(HARNESS:%.cpp=build/%.o)
-	$(NVCC) -cudart none -o $@ $^ -ldl
+	$(NVCC) -cudart none -o $@ $^ -ldl -l:libzstd.so.1
 
 build/%.o: %.cpp
 	mkdir -p $(@D) && $(NVCC) -std=c++20 -O1 -Iharness -c -o $@ $<

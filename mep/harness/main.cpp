@@ -47,8 +47,9 @@ class Replay {
         [&](const Allocation& each) { return snapshots_.read(each.after, each.size); });
     const double seconds = time(*original);
     std::printf("%s\n  original: %.2f us; %s\n", workload_.name.c_str(), seconds * 1e6,
-                workload_.synthesised ? "its inputs were synthesised"
-                                      : verdict(captured, "the application's output").c_str());
+                workload_.synthesised    ? "its inputs were synthesised"
+                : workload_.has_result() ? verdict(captured, "the application's output").c_str()
+                                         : "its output in the application was not seen");
     if (builds.size() == 1) {
       return captured.agrees();
     }

@@ -43,7 +43,9 @@ class Launched {
   // Each allocation that is left, as "NAME OFFSET:TYPE*COUNT ...".
   std::vector<std::string> follow(const std::vector<Address>& arguments) {
     std::ranges::copy(bytes_of(arguments), std::back_inserter(workload.arguments));
-    follow_types(kernel, workload, [&](const Allocation& each) { return contents_.at(each.address); });
+    follow_types(kernel, workload, [&](const Allocation& each) {
+      return Bytes(contents_.at(each.address).begin(), contents_.at(each.address).end());
+    });
     std::vector<std::string> texts;
     for (const Allocation& allocation : workload.allocations) {
       std::string& text = texts.emplace_back(allocation.name);
@@ -172,15 +174,14 @@ TEST(Profile, OtherShapesArePickedToCheckOn) {
   const std::string usual = "8 64x1x1 p";
   EXPECT_THAT(picked({usual, "9 64x1x1 p", usual, usual, usual}), ElementsAre(0, 2, 4));
   EXPECT_THAT(picked({usual, "8 8x8x1 p", usual, "1 64x1x1 p", usual}), ElementsAre(0, 1, 2, 3, 4));
-  EXPECT_THAT(picked({"8 64x1x1 g", "8 64x1x1 g", usual}), ElementsAre(0));
 }
 
-TEST(Profile, SaysWhatCannotBeReplayed) {
+TEST(Profile, TellsHowAKernelIsLaunched) {
   const Profile profile =
       profile_of({{"1.profile", "1 0 9 a 1 1x1x1 g\n2 0 8 b 1 1x1x1 c\n3 0 7 c 1 1x1x1 p\n"}});
-  EXPECT_THAT(replay_obstacle(profile, 0), testing::HasSubstr("only by CUDA graphs"));
-  EXPECT_THAT(replay_obstacle(profile, 1), testing::HasSubstr("cooperatively"));
-  EXPECT_EQ(replay_obstacle(profile, 2), "");
+  EXPECT_THAT(profile.entries, ElementsAre(testing::FieldsAre("a", "a", testing::Gt(0), false, testing::Gt(0)),
+                                           testing::FieldsAre("b", "b", testing::Gt(0), true, 0),
+                                           testing::FieldsAre("c", "c", testing::Gt(0), false, 0)));
 }
 
 // Each letter is a launch that takes one second, and the next starts half a second later.

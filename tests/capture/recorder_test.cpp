@@ -1,11 +1,13 @@
 #include <gmock/gmock.h>
 
 #include <cstring>
+#include <fstream>
+#include <random>
 
 #include "capture/capture.hpp"
 #include "capture/recorder/camera.hpp"
+#include "support/compression.hpp"
 #include "support/error.hpp"
-#include "support/hash.hpp"
 #include "tests/kernel/sample.hpp"
 
 namespace kernhone {
@@ -60,6 +62,12 @@ constexpr CUdeviceptr first = CUdeviceptr{1} << 46;
 constexpr CUdeviceptr second = first + (CUdeviceptr{1} << 32);
 constexpr std::size_t mib = std::size_t{1} << 20;
 
+std::string incompressible(std::size_t size) {
+  std::string bytes(size, '\0');
+  std::ranges::generate(bytes, [random = std::mt19937(size)]() mutable { return static_cast<char>(random()); });
+  return bytes;
+}
+
 // The kernel takes one pointer.
 class Recorder : public testing::Test {
  protected:
@@ -81,6 +89,12 @@ class Recorder : public testing::Test {
     camera_->after(call, true);
   }
 
+  std::string snapshot(const std::string& name) const {
+    std::ifstream file(folder_.path() / name, std::ios::binary);
+    const Bytes bytes = expand(file, 64 * mib);
+    return {bytes.begin(), bytes.end()};
+  }
+
   Captured captured() const { return read_launches(folder_.path(), targets_, kernel_); }
 
   Kernel kernel_ = sample_kernel();
@@ -96,11 +110,11 @@ TEST_F(Recorder, FollowsAPointerAtTheEndOfALargeBufferWithoutHoldingIt) {
   launch([] { memory[second][0] = 'A'; });
   const std::vector<Allocation> allocations = captured().workloads.at(0).allocations;
   ASSERT_EQ(allocations.size(), 2U);
-  EXPECT_EQ(allocations[0].before, digest(memory[first]));
+  EXPECT_LT(fs::file_size(folder_.path() / allocations[0].before), mib);
   EXPECT_EQ(allocations[0].after, allocations[0].before);
-  EXPECT_TRUE(read_file(folder_.path() / allocations[0].before) == memory[first]);
-  EXPECT_EQ(read_file(folder_.path() / allocations[1].before), "abcdefgh");
-  EXPECT_EQ(read_file(folder_.path() / allocations[1].after), "Abcdefgh");
+  EXPECT_TRUE(snapshot(allocations[0].before) == memory[first]);
+  EXPECT_EQ(snapshot(allocations[1].before), "abcdefgh");
+  EXPECT_EQ(snapshot(allocations[1].after), "Abcdefgh");
   EXPECT_EQ(longest_copy, 16 * mib);
 }
 
@@ -120,7 +134,7 @@ TEST_F(Recorder, TakesThePicksAndTheFirstLaunchFromEachCallSite) {
 }
 
 TEST_F(Recorder, KeepsRoomForTheLaunchToSearchOnAndNamesTheOneThatHadNone) {
-  memory = {{first, std::string(mib, 'a')}};
+  memory = {{first, incompressible(mib)}};
   wishes_for(floats_type, {{1, 1, 2, 2}, {0, 1, 0, 2}}, 3 * mib / 2);
   for (int i = 0; i < 2; ++i) {
     launch();
@@ -131,11 +145,32 @@ TEST_F(Recorder, KeepsRoomForTheLaunchToSearchOnAndNamesTheOneThatHadNone) {
 }
 
 TEST_F(Recorder, WritesNothingPastItsRoom) {
-  memory = {{first, std::string(mib, 'a')}};
+  memory = {{first, incompressible(mib)}};
   wishes_for(floats_type, {{0, 1, 1, 1}}, mib / 2);
   launch();
   EXPECT_THAT(captured().failure, HasSubstr("raise --snapshot-gib"));
-  EXPECT_FALSE(fs::exists(folder_.path() / digest(memory[first])));
+  for (const auto& file : fs::directory_iterator(folder_.path())) {
+    EXPECT_THAT(file.path().extension(), testing::AnyOf(".json", ".claim", ".shot"));
+  }
+}
+
+TEST_F(Recorder, TakesAGraphsNodeAfterTheGraphWithTheArgumentsThatItHasThen) {
+  memory = {{first, "abcd"}, {second, "efgh"}};
+  wishes_for(floats_type, {{1, 1, 2, 2}});
+  CUdeviceptr pointer = first;
+  void* parameter = &pointer;
+  const recording::Call node{.symbol = "k", .geometry = {1, 1, 1, 1, 1, 1, 0}, .parameters = &parameter};
+  camera_->saw_graph(nullptr, {node, {.symbol = "other"}});
+  pointer = second;
+  camera_->after_graph(nullptr, nullptr);
+  camera_->saw_node(nullptr, node);
+  camera_->after_graph(nullptr, nullptr);
+  const std::vector<Workload> workloads = captured().workloads;
+  ASSERT_THAT(workloads, ElementsAre(Field(&Workload::name, "launch 2 of 2"), Field(&Workload::name, "launch 1 of 2")));
+  EXPECT_EQ(snapshot(workloads[0].allocations.at(0).before), "efgh");
+  EXPECT_EQ(snapshot(workloads[1].allocations.at(0).before), "abcd");
+  EXPECT_FALSE(workloads[0].has_result());
+  EXPECT_THAT(captured().gaps, ElementsAre(HasSubstr("inside its CUDA graph")));
 }
 
 }  // namespace

@@ -54,6 +54,24 @@ TEST_F(Gpu, ReplayReproducesEveryWayOfReachingData) {
               HasSubstr("it matches the application's output bit for bit"));
 }
 
+TEST_F(Gpu, EveryKindOfMemoryAndLaunchIsReplayedOrSkippedWithItsReason) {
+  has_project({{"ways.cu", source_text("tests/cli/data/ways.cu")}});
+  // Two processes at once, as under mpirun.
+  const std::string errors = types(
+                                 "kernhone optimize --build '$NVCC -arch=native -o app ways.cu' -k regex:. "
+                                 "--configurations 1 -- sh -c './app & ./app && wait $!'")
+                                 .errors;
+  for (const std::string kernel :
+       {"on_managed", "on_pinned", "on_async", "in_a_pool", "through_shared", "across_the_grid"}) {
+    EXPECT_THAT(errors, ContainsRegex(kernel + ": [^;\n]* a launch; replay reproduces"));
+  }
+  for (const std::string kernel : {"in_a_graph", "in_a_node"}) {
+    EXPECT_THAT(errors, ContainsRegex(kernel + ": [^;\n]* a launch\n"));
+    EXPECT_THAT(file("kernhone-run/kernels/" + kernel + "/mep.json"), HasSubstr("inside its CUDA graph"));
+  }
+  EXPECT_THAT(errors, HasSubstr("from_a_texture: skipped: it uses texture or surface objects"));
+}
+
 TEST_F(Gpu, AnApplicationThatCrashesOrLaunchesNothingIsExplained) {
   has_project({{"rows.cu", source_text("tests/cli/data/rows.cu")}});
   EXPECT_THAT(refused("kernhone optimize -- sh -c 'kill -SEGV $$'"), explains("was ended by signal 11"));

@@ -343,6 +343,9 @@ TEST(Extract, FindsFeatures) {
   EXPECT_THAT(all.thread_axes, ElementsAre(true, true, true));
   EXPECT_TRUE(all.atomics && all.barriers && all.shared_memory && all.warp_operations && all.assembly &&
               all.reinterprets);
+  EXPECT_FALSE(all.textures);
+  EXPECT_TRUE(features_of("*a = tex2D<float>(cudaTextureObject_t(1), 0.5f, 0.5f);").textures);
+  EXPECT_TRUE(features_of("surf1Dwrite(*a, cudaSurfaceObject_t(1), 0);").textures);
 }
 
 TEST(Extract, YieldsKernelsFromCodeThatClangRejects) {

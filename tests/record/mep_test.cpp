@@ -39,7 +39,7 @@ TEST_F(MepFolder, KeepsEveryByteOfTheSourceAndItsDescription) {
 TEST_F(MepFolder, AnEditedKernelOrANewerFormatIsRefused) {
   write_file(folder_ / "kernel.cu", mep_.kernel.source + "int more;");
   EXPECT_THAT(refusal(), explains("kernel.cu: it has been edited"));
-  write_file(folder_ / "mep.json", R"({"format": 2})");
+  write_file(folder_ / "mep.json", R"({"format": 3})");
   EXPECT_THAT(refusal(), explains("a newer kernhone"));
   write_file(folder_ / "mep.json", R"({"format": 1, "ker)");
   EXPECT_THAT(refusal(), explains("mep.json: it is damaged"));

@@ -1,5 +1,7 @@
 #include <cstdlib>
+#include <sstream>
 
+#include "support/compression.hpp"
 #include "support/hash.hpp"
 #include "support/parallel.hpp"
 #include "support/process.hpp"
@@ -14,6 +16,22 @@ using namespace std::string_literals;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Pair;
+
+std::string expanded(const std::string& frames, std::size_t size) {
+  std::istringstream stream(frames);
+  const std::vector<std::uint8_t> bytes = expand(stream, size);
+  return {bytes.begin(), bytes.end()};
+}
+
+TEST(Compression, FramesExpandToTheirPartsOrToTheStartOfThem) {
+  const std::string zeros(3 << 20, '\0');
+  const std::string frames = compress("abc") + compress(zeros) + compress("def");
+  EXPECT_LT(frames.size(), 1000U);
+  EXPECT_TRUE(expanded(frames, 4 << 20) == "abc" + zeros + "def");
+  EXPECT_EQ(expanded(frames, 4), "abc\0"s);
+  EXPECT_EQ(refusal_of([&] { expanded(frames.substr(0, frames.size() - 1), 4 << 20); }), "it is cut short");
+  EXPECT_NE(refusal_of([&] { expanded("no frame at all", 9); }), "");
+}
 
 TEST(Process, GivesItsInputAndKeepsBothOutputs) {
   Command command = shell_command("cat; echo oops >&2; exit 3");

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "capture/recorder/camera.hpp"
+
+namespace kernhone::recording {
+
+// What a kernel node launches. Its symbol is null if the driver cannot tell.
+Call call_of(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS& parameters);
+
+// The kernel nodes of a graph and of those nested in it. They point into the graph, so they last as long.
+std::vector<Call> calls_in(CUgraph graph);
+
+}  // namespace kernhone::recording
