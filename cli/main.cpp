@@ -24,13 +24,17 @@ void add_source_options(CLI::App& command, Settings& settings) {
       ->allow_extra_args(false);
 }
 
+void add_snapshot_option(CLI::App& command, Settings& settings) {
+  command
+      .add_option("--snapshot-gib", settings.snapshot_gib, "The most disk that captured launches may take")
+      ->check(CLI::Range(0.0, most_snapshot_gib));
+}
+
 void add_recording_options(CLI::App& command, Settings& settings) {
   command.add_option_function<std::string>(
       "--app-time-limit", [&](const std::string& text) { settings.app_time_limit = parse_duration(text); },
       "End each run of the application after this long, as in 2m");
-  command
-      .add_option("--snapshot-gib", settings.snapshot_gib, "The most disk that captured launches may take")
-      ->check(CLI::Range(0.0, most_snapshot_gib));
+  add_snapshot_option(command, settings);
 }
 
 void add_device_options(CLI::App& command, Settings& settings) {
@@ -115,6 +119,7 @@ void take_given(const CLI::App& command, const Settings& given, Settings& settin
   take("--prices", &Settings::prices);
   take("--reply-tokens", &Settings::reply_tokens);
   take("--requests", &Settings::requests);
+  take("--snapshot-gib", &Settings::snapshot_gib);
 }
 
 class Interface {
@@ -240,6 +245,7 @@ class Interface {
     resume.add_option("RUN", arguments_.run, "The run folder")->capture_default_str();
     add_search_options(resume, settings);
     add_device_options(resume, settings);
+    add_snapshot_option(resume, settings);
     actions_[&resume] = [&] {
       return resume_command(arguments_, [&](Settings& stored) { take_given(resume, settings, stored); });
     };

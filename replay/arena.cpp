@@ -14,7 +14,7 @@ constexpr std::size_t alignment = 256;
 
 }  // namespace
 
-Arena::Arena(Device& device, Workload workload, const Contents& contents, Layout layout)
+Arena::Arena(Device& device, Workload workload, const Contents& contents, Layout layout, const Lender& lender)
     : device_(device), workload_(std::move(workload)), copies_(workload_.allocations.size()) {
   const std::size_t margin = layout == Layout::padded && !workload_.needs_addresses ? red_zone_size : 0;
   if (margin > 0) {
@@ -24,10 +24,15 @@ Arena::Arena(Device& device, Workload workload, const Contents& contents, Layout
   for (std::size_t i = 0; i < copies_.size(); ++i) {
     const Allocation& allocation = workload_.allocations[i];
     Copies& copies = copies_[i];
-    Bytes bytes = contents(i);
-    bytes.resize(allocation.size);
-    copies.initial = device.allocate(allocation.size);
-    device.write(copies.initial->address(), bytes.data(), bytes.size());
+    if (const Arena* other = lender ? lender(i) : nullptr) {
+      copies.initial = other->copies_.at(i).initial;
+      copies.is_borrowed = true;
+    } else {
+      Bytes bytes = contents(i);
+      bytes.resize(allocation.size);
+      copies.initial = device.allocate(allocation.size);
+      device.write(copies.initial->address(), bytes.data(), bytes.size());
+    }
     if (allocation.global >= 0) {
       continue;
     }
@@ -43,8 +48,10 @@ Arena::Arena(Device& device, Workload workload, const Contents& contents, Layout
 
 std::size_t Arena::footprint() const {
   std::size_t bytes = 0;
-  for (const Allocation& allocation : workload_.allocations) {
-    bytes += 3 * allocation.size;
+  for (std::size_t i = 0; i < copies_.size(); ++i) {
+    const Copies& copies = copies_[i];
+    const int count = (copies.work ? 1 : 0) + (copies.is_borrowed ? 0 : 1) + (copies.expected ? 1 : 0);
+    bytes += count * workload_.allocations[i].size;
   }
   return bytes;
 }
@@ -137,7 +144,7 @@ bool Arena::is_as_expected(const Module& module, std::size_t allocation) const {
   if (present == 0) {
     return !copies.expected;
   }
-  return device_.equal(present, (copies.expected ? copies.expected : copies.initial)->address(),
+  return device_.equal(present, (copies.expected ? *copies.expected : *copies.initial).address(),
                        workload_.allocations[allocation].size);
 }
 

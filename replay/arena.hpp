@@ -18,8 +18,11 @@ class Arena {
   // A workload that needs its addresses lies in what map_addresses gave, whichever is asked for.
   enum class Layout { padded, tight };
   using Contents = std::function<Bytes(std::size_t allocation)>;
+  // For an allocation that starts as it does in another arena, that arena; otherwise null.
+  using Lender = std::function<const Arena*(std::size_t allocation)>;
 
-  Arena(Device& device, Workload workload, const Contents& contents, Layout layout = Layout::padded);
+  Arena(Device& device, Workload workload, const Contents& contents, Layout layout = Layout::padded,
+        const Lender& lender = {});
 
   const Workload& workload() const { return workload_; }
   std::size_t footprint() const;
@@ -47,7 +50,8 @@ class Arena {
  private:
   struct Copies {
     std::unique_ptr<Memory> work;
-    std::unique_ptr<Memory> initial;
+    std::shared_ptr<Memory> initial;
+    bool is_borrowed = false;
     std::unique_ptr<Memory> expected;
     Address address = 0;
     // By offset, once it has been asked for.

@@ -141,6 +141,22 @@ Execution Cases::run_original(Arena& arena, const Geometry& geometry) {
                      {.purpose = RunOptions::Purpose::inspect, .buffers = arena.buffers()});
 }
 
+// Sizes that no longer fit together can make threads write to one place, and the same one may win each time.
+bool Cases::drop_if_it_races(Case& each) {
+  Geometry geometry = reference_geometry(each.workload());
+  if (!each.probe.resized || device_.observes() || geometry.cooperative ||
+      !begin(each, "few blocks at a time")) {
+    return false;
+  }
+  // This leaves room for one block on a multiprocessor.
+  geometry.shared = std::max(geometry.shared, static_cast<std::uint32_t>(device_.info().sm_shared / 2));
+  if (run_original(*each.arena, geometry).status == Execution::Status::ok &&
+      !each.reference->compare(original(each.workload())).agrees()) {
+    each.failure = "the original's result depends on the order of its blocks";
+  }
+  return !each.failure.empty();
+}
+
 double Cases::time_limit(const Case& each) const {
   const double base = std::max(each.elapsed, cases_[each.source].elapsed);
   return 4 + std::max(5 * base, std::min(100 * base, 20.0));
@@ -202,6 +218,26 @@ std::string Cases::reasons_against(const Case& each) const {
   return "";
 }
 
+// Tables of indices can take gigabytes, and most probes leave them alone.
+std::unique_ptr<Arena> Cases::arena_for(const Case& each) {
+  const Workload& workload = each.workload();
+  const Types& types = job_.mep.kernel.instances.at(workload.instance).types;
+  const Case& real = cases_[each.source];
+  const auto is_output = [&](std::size_t i) { return !each.is_real() && real.reference->is_output(i); };
+  const auto contents = [&](std::size_t i) {
+    return probe_contents(types, each.probe, i,
+                          snapshots_.read(workload.allocations[i].before, workload.allocations[i].size),
+                          is_output(i));
+  };
+  const auto lender = [&](std::size_t i) {
+    const bool is_same = !each.is_real() &&
+                         workload.allocations[i].size == real.workload().allocations[i].size &&
+                         keeps_contents(types, each.probe, i, is_output(i));
+    return is_same ? real.arena.get() : nullptr;
+  };
+  return std::make_unique<Arena>(device_, workload, contents, Arena::Layout::padded, lender);
+}
+
 void Cases::build(Case& each) {
   const Workload& workload = each.workload();
   const Types& types = job_.mep.kernel.instances.at(workload.instance).types;
@@ -209,12 +245,7 @@ void Cases::build(Case& each) {
     each.failure = "the original crashes or does not end";
     return;
   }
-  each.arena = std::make_unique<Arena>(device_, workload, [&](std::size_t i) {
-    const bool is_output = !each.is_real() && cases_[each.source].reference->is_output(i);
-    return probe_contents(types, each.probe, i,
-                          snapshots_.read(workload.allocations[i].before, workload.allocations[i].size),
-                          is_output);
-  });
+  each.arena = arena_for(each);
   each.original = run_original(*each.arena, reference_geometry(workload));
   each.elapsed = device_.elapsed();
   each.tried = true;

@@ -47,6 +47,9 @@ class Cases {
   Launch original_launch(const Arena& arena, const Geometry& geometry) const;
   // Restores the arena first.
   Execution run_original(Arena& arena, const Geometry& geometry);
+  // Whether the original's result on a prepared probe changes with the order of its blocks, in which case the
+  // probe no longer counts. Only a device that cannot see races needs this.
+  bool drop_if_it_races(Case& each);
   // Of a variant's run on the case, in seconds.
   double time_limit(const Case& each) const;
   // With the launch axes that the kernel never reads set to 1: along those, threads only repeat each other.
@@ -54,6 +57,7 @@ class Cases {
 
  private:
   bool begin(const Case& each, std::string_view what);
+  std::unique_ptr<Arena> arena_for(const Case& each);
   void build(Case& each);
   void blank_rewritten_values(Case& each);
   std::string reasons_against(const Case& each) const;

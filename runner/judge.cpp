@@ -74,15 +74,21 @@ class Hearing {
     return {job_.mep.kernel, variant_, question_.config, workload, device_.info()};
   }
 
-  void compare(Case& each, const Module& module, const std::string& when) {
+  // Returns whether the case counts.
+  bool compare(Case& each, const Module& module, const std::string& when) {
     if (const auto overrun = each.arena->overrun()) {
       throw Rejection{Outcome::fault, fmt::format("{} (on {})", *overrun, each.workload().name)};
     }
-    comparison_.add(each.precedents.compare(device_, *each.arena, *each.reference, module));
+    const Comparison comparison = each.precedents.compare(device_, *each.arena, *each.reference, module);
+    if (!comparison.agrees() && cases_.drop_if_it_races(each)) {
+      return false;
+    }
+    comparison_.add(comparison);
     if (!comparison_.agrees()) {
       throw Rejection{Outcome::wrong_result,
                       fmt::format("{} (on {}{})", comparison_.difference, each.workload().name, when)};
     }
+    return true;
   }
 
   void check(Case& each) {
@@ -109,7 +115,10 @@ class Hearing {
     // A race explains a wrong result, so it is told first; a stray store is explained by one.
     require_clean(each, new_finding(run.findings, allowed));
     std::ranges::copy(run.findings, std::back_inserter(excused_));
-    compare(each, module, "");
+    if (!compare(each, module, "")) {
+      --resized_probes_;
+      return;
+    }
     if (inspects()) {
       require_clean(each, stray_access(each, job_.mep.kernel, plan, run));
     }

@@ -414,6 +414,13 @@ std::vector<Probe> probes_of(const Kernel& kernel, const Workload& base, const P
   return list.take();
 }
 
+bool keeps_contents(const Types& types, const Probe& probe, std::size_t allocation, bool is_output) {
+  const bool changes_integers = probe.data == (is_output ? Data::whole_numbers : Data::crowded) ||
+                                (!probe.integer_bits.empty() && probe.integer_bits[allocation] > 0);
+  return !changes_integers && std::ranges::none_of(lanes_of(types, probe.workload.allocations[allocation]),
+                                                   is_floating, &Lane::kind);
+}
+
 Bytes probe_contents(const Types& types, const Probe& probe, std::size_t allocation, Bytes real,
                      bool is_output) {
   const Allocation& place = probe.workload.allocations[allocation];

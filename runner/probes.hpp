@@ -59,6 +59,9 @@ struct ProbeOptions {
 
 std::vector<Probe> probes_of(const Kernel& kernel, const Workload& base, const ProbeOptions& options);
 
+// Whether probe_contents would give back an allocation's snapshot as it is, if that has its size.
+bool keeps_contents(const Types& types, const Probe& probe, std::size_t allocation, bool is_output);
+
 // `real` is the allocation's snapshot. Its integers are changed only if `is_output`, to crowd them, or as
 // Probe::integer_bits says.
 Bytes probe_contents(const Types& types, const Probe& probe, std::size_t allocation, Bytes real,

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <deque>
 #include <fstream>
+#include <future>
 #include <map>
 #include <optional>
 #include <utility>
@@ -19,6 +21,7 @@ namespace kernhone::recording {
 namespace {
 
 constexpr std::size_t part_size = std::size_t{16} << 20;
+constexpr std::size_t parts_at_once = 8;
 
 std::uint64_t bytes_in(const std::filesystem::path& folder) {
   std::uint64_t total = 0;
@@ -54,6 +57,24 @@ class Draft {
   std::filesystem::path path_;
 };
 
+// The application waits meanwhile, so several parts are compressed at once.
+std::string scan_into_frames(const Block& block, const std::function<void(std::string_view)>& write) {
+  std::deque<std::future<std::string>> frames;
+  const auto write_all_but = [&](std::size_t count) {
+    for (; frames.size() > count; frames.pop_front()) {
+      write(frames.front().get());
+    }
+  };
+  std::string name = scan(block, [&](std::string_view part) {
+    if (!part.empty()) {
+      frames.push_back(std::async(std::launch::async, compress, std::string(part)));
+    }
+    write_all_but(parts_at_once);
+  });
+  write_all_but(0);
+  return name;
+}
+
 }  // namespace
 
 std::string scan(const Block& block, const std::function<void(std::string_view)>& look) {
@@ -86,8 +107,7 @@ void keep(const std::filesystem::path& folder, std::span<Block> blocks, std::str
     used = used ? used : bytes_in(folder);
     Draft draft(folder);
     // The host may have written to pinned or managed memory since it was scanned.
-    block.*name = scan(block, [&](std::string_view part) {
-      const std::string frame = part.empty() ? "" : compress(part);
+    block.*name = scan_into_frames(block, [&](std::string_view frame) {
       *used += frame.size();
       if (*used > room) {
         throw Error("there is no room for its snapshots; raise --snapshot-gib");

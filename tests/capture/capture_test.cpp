@@ -138,12 +138,12 @@ TEST(Profile, RanksKernelsOverAllProcessesAndKeepsNanoseconds) {
         "1 1700000000000000010 1700000000000000013 _Z1bi\n0 1700000000000000000 1700000000000000005 a\n"},
        {"2.profile", "0 1700000000000000005 1700000000000000009 _Z1bi\n1 10 20 _Z1"},
        {"notes.txt", "0 0 99 c\n"}});
-  EXPECT_THAT(profile.entries, ElementsAre(FieldsAre("_Z1bi", "b(int)", DoubleNear(7e-9, 1e-15), false),
-                                           FieldsAre("a", "a", DoubleNear(5e-9, 1e-15), false)));
-  EXPECT_THAT(profile.processes,
-              testing::Contains(
-                  ElementsAre(FieldsAre(1, 0, DoubleNear(5e-9, 1e-15), _, _, _),
-                              FieldsAre(0, DoubleNear(10e-9, 1e-15), DoubleNear(13e-9, 1e-15), _, _, _))));
+  EXPECT_THAT(profile.entries, ElementsAre(FieldsAre("_Z1bi", "b(int)", DoubleNear(7e-9, 1e-15), false, 0),
+                                           FieldsAre("a", "a", DoubleNear(5e-9, 1e-15), false, 0)));
+  EXPECT_THAT(
+      profile.processes,
+      testing::Contains(ElementsAre(FieldsAre(1, 0, DoubleNear(5e-9, 1e-15), _, _),
+                                    FieldsAre(0, DoubleNear(10e-9, 1e-15), DoubleNear(13e-9, 1e-15), _, _))));
   EXPECT_THAT([] { profile_of({{"trouble.txt", "CUPTI is taken"}}); },
               testing::ThrowsMessage<Error>(testing::HasSubstr("CUPTI is taken")));
 }
@@ -179,9 +179,9 @@ TEST(Profile, OtherShapesArePickedToCheckOn) {
 TEST(Profile, TellsHowAKernelIsLaunched) {
   const Profile profile =
       profile_of({{"1.profile", "1 0 9 a 1 1x1x1 g\n2 0 8 b 1 1x1x1 c\n3 0 7 c 1 1x1x1 p\n"}});
-  EXPECT_THAT(profile.entries, ElementsAre(testing::FieldsAre("a", "a", testing::Gt(0), false, testing::Gt(0)),
-                                           testing::FieldsAre("b", "b", testing::Gt(0), true, 0),
-                                           testing::FieldsAre("c", "c", testing::Gt(0), false, 0)));
+  EXPECT_THAT(profile.entries, ElementsAre(FieldsAre("a", "a", testing::Gt(0), false, testing::Gt(0)),
+                                           FieldsAre("b", "b", testing::Gt(0), true, 0),
+                                           FieldsAre("c", "c", testing::Gt(0), false, 0)));
 }
 
 // Each letter is a launch that takes one second, and the next starts half a second later.

@@ -72,6 +72,33 @@ TEST_F(Gpu, EveryKindOfMemoryAndLaunchIsReplayedOrSkippedWithItsReason) {
   EXPECT_THAT(errors, HasSubstr("from_a_texture: skipped: it uses texture or surface objects"));
 }
 
+TEST_F(Gpu, AProbeOnWhichTheOriginalRacesDoesNotCount) {
+  const auto kernel = [](const std::string& row, const std::string& last) {
+    return R"(__global__ void rows(int n, int end, const float* x, float* y) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  for (int k = 0; k < 4 && i < )" +
+           last + R"(; k++) {
+    __nanosleep(50000);
+    y[)" + row +
+           " * n + i] = x[i] + " + row + ";\n  }\n}\n";
+  };
+  has_project({{"app.cu", kernel("k", "end") + R"(int main() {
+  const int n = 64000;
+  float *x, *y;
+  cudaMalloc(&x, n * sizeof(float));
+  cudaMalloc(&y, 4 * n * sizeof(float));
+  cudaMemset(x, 0x3f, n * sizeof(float));
+  rows<<<n / 64, 64>>>(n, n, x, y);
+  return cudaDeviceSynchronize();
+})"},
+               {"backwards.cu", kernel("(3 - k)", "end")},
+               {"wrong.cu", kernel("k", "end / 2 * 2")}});
+  types("kernhone extract -k rows -o mep --build '$NVCC -arch=native -o app app.cu' -- ./app");
+  // The rows overlap where a probe makes `n` less than `end`.
+  types("kernhone check mep backwards.cu");
+  types("kernhone check mep wrong.cu", 1);
+}
+
 TEST_F(Gpu, AnApplicationThatCrashesOrLaunchesNothingIsExplained) {
   has_project({{"rows.cu", source_text("tests/cli/data/rows.cu")}});
   EXPECT_THAT(refused("kernhone optimize -- sh -c 'kill -SEGV $$'"), explains("was ended by signal 11"));
