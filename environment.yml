@@ -20,6 +20,7 @@ dependencies:
   - libcurl>=7.83
   - libsqlite
   - nlohmann_json>=3.11
+  - opencl-headers
   - sqlitecpp
   - tomlplusplus
   - xxhash

@@ -169,15 +169,16 @@ std::vector<KernelState> discover_by_running(Run& run) {
 }
 
 void discover(Run& run) {
-  if (!run.workspace.project().build.empty()) {
-    run.progress("building a copy of the project: " + run.settings.build);
-  }
-  run.state.synthesised = run.settings.application.empty() || !run.has_gpu();
+  run.state.synthesised = !run.records();
   std::vector<KernelState> kernels =
       run.state.synthesised ? discover_from_source(run) : discover_by_running(run);
   std::ranges::stable_sort(kernels, std::greater(), &KernelState::share);
   for (KernelState& kernel : kernels) {
     kernel.status = kernel.has_mep ? Status::waiting : Status::skipped;
+    if (const auto known = std::ranges::find(run.state.kernels, kernel.id, &KernelState::id);
+        known != run.state.kernels.end() && kernel.has_mep) {
+      kernel.elsewhere = known->elsewhere;
+    }
     run.progress(fmt::format("{:5.1f}%  {}{}", 100 * kernel.share, kernel.id,
                              kernel.has_mep ? "" : ": skipped: " + kernel.reason));
   }

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "agent/commands.hpp"
 #include "agent/discover.hpp"
+#include "agent/elsewhere.hpp"
 #include "agent/rounds.hpp"
 #include "agent/sources.hpp"
 #include "agent/subset.hpp"
@@ -51,6 +53,7 @@ std::optional<Winner> winner_of(const Run& run, Search& search, bool exact) {
   if (winner) {
     std::ranges::copy(read_gaps(run.mep_folder(winner->kernel.id)),
                       std::back_inserter(winner->trial.evidence.checks_missing));
+    winner->exclusive = !search.state().elsewhere.empty();
   }
   return winner;
 }
@@ -83,7 +86,7 @@ std::deque<Search> first_round(Run& run, PatternStore& patterns) {
   return searches;
 }
 
-Verification verify_winners(Run& run, std::deque<Search>& searches) {
+Verification verify_winners(Run& run, std::deque<Search>& searches, const std::vector<Winner>& elsewhere) {
   std::vector<Winner> winners;
   for (Search& search : searches) {
     if (std::optional<Winner> winner = winner_of(run, search, false)) {
@@ -94,13 +97,24 @@ Verification verify_winners(Run& run, std::deque<Search>& searches) {
     const auto id_of = [](Search& search) { return search.state().id; };
     return winner_of(run, *std::ranges::find(searches, failed.kernel.id, id_of), true);
   };
-  return verify(run.workspace, std::move(winners),
-                {run.has_gpu(), commands_at(run.state, run.root), fallback, run.progress});
+  return verify(
+      run.workspace, std::move(winners),
+      {run.can_run_application(), commands_at(run.state, run.root), fallback, run.progress, elsewhere});
 }
 
-void publish(Run& run, std::deque<Search>& searches, const Verification& verification) {
-  const Series series = make_series(run.root, verification.kept, repository_prefix(run.root));
+void publish(Run& run, std::deque<Search>& searches, const Verification& verification,
+             std::vector<Winner> others) {
+  others.insert(others.begin(), verification.kept.begin(), verification.kept.end());
+  const Series series = make_series(run.root, others, repository_prefix(run.root));
   write_series(run.folder / "patches", series);
+  for (KernelState& kernel : run.state.kernels) {
+    const auto patch = std::ranges::find(series.patches, kernel.id, &Patch::kernel);
+    for (Elsewhere& other : kernel.elsewhere) {
+      if (other.improvement) {
+        other.improvement->patch = patch != series.patches.end() ? patch->name : "";
+      }
+    }
+  }
   for (Search& search : searches) {
     KernelState& kernel = search.state();
     const auto winner =
@@ -123,12 +137,28 @@ void publish(Run& run, std::deque<Search>& searches, const Verification& verific
   run.save();
 }
 
+void take_device(Run& run, bool adds_device) {
+  const RunState before = run.state;
+  if (!before.discovered || (adds_device && !run.workspace.project().build.empty())) {
+    run.state.platform = find_platform(run);
+  }
+  run.choose_device();
+  if (adds_device) {
+    keep_results(run, before);
+  }
+  for (KernelState& kernel : run.state.kernels) {
+    std::erase_if(kernel.elsewhere, [&](const Elsewhere& other) {
+      return other.device.architecture() == run.state.device.architecture();
+    });
+  }
+}
+
 }  // namespace
 
-void optimize(Run& run) {
+void optimize(Run& run, bool adds_device) {
   require_same_sources(run);
   restore_series(run.folder);
-  run.choose_device();
+  take_device(run, adds_device);
   const bool wants_hints = std::ranges::any_of(
       run.state.kernels, [](const KernelState& kernel) { return !kernel.stanza.empty(); });
   if (run.state.finished && !wants_hints && !run.state.usage.incomplete) {
@@ -148,7 +178,11 @@ void optimize(Run& run) {
   if (run.exchanges.has_model()) {
     model_rounds(run, searches);
   }
-  publish(run, searches, verify_winners(run, searches));
+  std::vector<Winner> elsewhere;
+  for (const KernelState& kernel : run.state.kernels) {
+    std::ranges::move(winners_elsewhere(run, kernel), std::back_inserter(elsewhere));
+  }
+  publish(run, searches, verify_winners(run, searches, elsewhere), elsewhere);
   fs::remove_all(run.folder / "work");
 }
 

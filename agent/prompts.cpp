@@ -88,7 +88,21 @@ std::string workloads_text(const Mep& mep, std::size_t most) {
   return bullets(lines);
 }
 
-std::string device_text(const DeviceInfo& device) {
+std::string device_text(const DeviceInfo& device, Language language) {
+  if (language == Language::opencl) {
+    return fmt::format(
+        "{}: {} with {} compute units. A work-group has up to {} work-items and {} of local memory.",
+        device.name, device.is_cpu ? "a CPU" : "a GPU", device.sms, device.max_threads,
+        size_text(device.shared));
+  }
+  if (!device.amd_target.empty()) {
+    return fmt::format(
+        "{}: AMD's {}, with warps of {} threads, {} compute units, {} of L2, {:.0f} GB/s at most. A block "
+        "has up to {} threads and {} of shared memory (LDS).{}",
+        device.name, device.amd_target, device.warp, device.sms, size_text(device.l2), device.bandwidth / 1e9,
+        device.max_threads, size_text(device.shared),
+        device.measured ? "" : " It runs plain HIP only: no assembly, AMD built-ins or libraries.");
+  }
   std::string text = fmt::format(
       "{}: sm_{}, {} multiprocessors, {} of L2, {:.0f} GB/s at most. A block has up to {} threads and {} of "
       "shared memory, which must be dynamic past 48 KiB.",
@@ -99,6 +113,7 @@ std::string device_text(const DeviceInfo& device) {
         fmt::format(" A multiprocessor holds {} threads, {} blocks, {} registers and {} of shared memory.",
                     device.sm_threads, device.sm_blocks, device.sm_registers, size_text(device.sm_shared));
   }
+  text += language == Language::hip ? fmt::format(" A warp has {} threads.", device.warp) : "";
   return text + (device.measured
                      ? " Guard what only newer GPUs have with `when device.arch` and `#if __CUDA_ARCH__`."
                      : " It runs plain CUDA C++ only: no inline PTX, tensor cores or libraries.");
@@ -163,11 +178,14 @@ Request request_of(const std::string& id, const Briefing& briefing, const std::s
                  {"source", fenced(kernel.source, "cuda") + functor_text(briefing.templates, kernel)},
                  {"sites", briefing.terse ? left_out : sites_text(briefing.root, kernel, 8)},
                  {"workloads", workloads_text(briefing.mep, briefing.terse ? 1 : workloads_shown)},
-                 {"device", device_text(briefing.device)},
+                 {"device", device_text(briefing.device, kernel.flags.language)},
                  {"time", time_text(briefing, 1)},
                  {"bottleneck", briefing.terse ? "" : bottleneck_text(briefing.state.bottleneck)},
                  {"notes", notes_text(briefing)}});
-  Request request{id, briefing.templates.render("system"), briefing.templates.render(name, fields)};
+  const Language language = kernel.flags.language;
+  const std::string dialect =
+      language == Language::cuda ? "" : "\n" + briefing.templates.render(lower_case(language_name(language)));
+  Request request{id, briefing.templates.render("system") + dialect, briefing.templates.render(name, fields)};
   request.shared_bytes = request.prompt.starts_with(about) ? about.size() : 0;
   return request;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "extractor/commands.hpp"
+#include "extractor/options.hpp"
 #include "kernel/toolkit.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -43,9 +44,9 @@ Templates templates_of(const fs::path& root, const Settings& settings) {
   return Templates(settings.prompts.empty() ? fs::path() : root / settings.prompts);
 }
 
-void require_known_device(const Settings& settings) {
+void require_known_device(const Settings& settings, Language platform) {
   try {
-    describe_device({choose_backend(settings.device), settings.target_gpu});
+    describe_device({choose_backend(settings.device, platform), settings.target_gpu});
   } catch (const Waiting&) {
     // The run may be bound for another machine.
     return;
@@ -70,10 +71,17 @@ std::string usable_build(const fs::path& root, const Settings& settings, const P
   if (settings.build.empty() || (settings.sources.empty() && settings.database.empty()) || find_toolkit()) {
     return settings.build;
   }
-  if (!settings.database.empty() &&
-      std::ranges::any_of(read_compile_commands(root / settings.database), [](const CompileCommand& command) {
-        return find_toolkit(command.words.at(0)).has_value();
-      })) {
+  const auto has_compiler = [](const CompileCommand& command) {
+    const std::string& compiler = command.words.at(0);
+    return compiler == opencl_compiler || find_toolkit(compiler) ||
+           (read_options(command.folder, command.words).flags.language == Language::hip && find_hipcc());
+  };
+  std::vector<std::string> sources = settings.sources;
+  std::ranges::transform(sources, sources.begin(),
+                         [&](const std::string& each) { return fs::proximate(root / each); });
+  if (std::ranges::any_of(settings.database.empty() ? bare_commands(sources, {})
+                                                    : read_compile_commands(root / settings.database),
+                          has_compiler)) {
     return settings.build;
   }
   progress(fmt::format(
@@ -114,7 +122,7 @@ void Run::change(const fs::path& folder, const std::function<void(Settings&)>& c
   }
   templates_of(root_of(folder, settings), settings);
   if (settings.device != before.device || settings.target_gpu != before.target_gpu) {
-    require_known_device(settings);
+    require_known_device(settings, record.state().platform);
   }
   RunState state = record.state();
   state.finished = false;
@@ -145,11 +153,12 @@ void Run::save() {
 }
 
 RunnerOptions Run::runner_options(const std::string& kernel) const {
-  return {state.device.backend, settings.target_gpu, project_file.accuracy_of(kernel, settings.exact)};
+  return {state.device.backend, target_gpu(), project_file.accuracy_of(kernel, settings.exact)};
 }
 
 void Run::choose_device() {
-  const DeviceInfo device = describe_device({choose_backend(settings.device), settings.target_gpu});
+  const DeviceInfo device = describe_device({choose_backend(settings.device, state.platform), target_gpu()});
+  workspace.set_platform(backend_named(device.backend).languages.front());
   if (device.name != state.device.name) {
     state.finished = false;
     for (KernelState& kernel : state.kernels) {
@@ -158,6 +167,12 @@ void Run::choose_device() {
   }
   state.device = device;
   progress(fmt::format("device: {}{}", device.name, device.measured ? "" : "; every time is an estimate"));
+}
+
+// HIP with no build to tell by is taken to be built for the GPU that is here.
+bool Run::can_run_application() const {
+  return has_gpu() && (workspace.project().build.empty() ||
+                       backend_named(state.device.backend).languages.front() == state.platform);
 }
 
 bool Run::may_search() const {

@@ -26,8 +26,12 @@ struct Run {
   static void change(const fs::path& folder, const std::function<void(Settings&)>& changes);
 
   void save();
+  // For RunState::platform.
   void choose_device();
   bool has_gpu() const { return state.device.measured; }
+  bool can_run_application() const;
+  bool records() const { return !settings.application.empty() && can_run_application(); }
+  std::string target_gpu() const { return choose_target_gpu(settings.target_gpu, state.platform); }
   // The last fifth of the time limit is kept for confirming and verifying what was found.
   bool may_search() const;
   fs::path mep_folder(const std::string& kernel) const { return folder / "kernels" / kernel; }

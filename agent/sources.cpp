@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "agent/commands.hpp"
 #include "agent/includes.hpp"
-#include "extractor/commands.hpp"
 #include "extractor/extract.hpp"
 #include "patch/edits.hpp"
 #include "patch/series.hpp"
@@ -15,79 +15,6 @@
 
 namespace kernhone {
 namespace {
-
-// Only whole paths: /data/app must not be found in /data/apple.
-std::string moved(const std::string& text, const std::string& from, const std::string& to) {
-  const std::string inner = replace_all(text, from + "/", to + "/");
-  return inner.ends_with(from) && !inner.ends_with(to) ? inner.substr(0, inner.size() - from.size()) + to
-                                                       : inner;
-}
-
-std::vector<CompileCommand> moved(std::vector<CompileCommand> commands, const std::string& from,
-                                  const std::string& to) {
-  for (CompileCommand& command : commands) {
-    command.folder = moved(command.folder, from, to);
-    command.file = moved(command.file, from, to);
-    for (std::string& word : command.words) {
-      word = moved(word, from, to);
-    }
-  }
-  return commands;
-}
-
-std::vector<CompileCommand> watched_commands(Run& run) {
-  const std::string copy = run.workspace.base().string();
-  std::vector<CompileCommand> commands;
-  for (const auto& [folder, words] : run.workspace.invocations()) {
-    const CompileCommand there = moved({{folder, "", words}}, run.root.string(), copy)[0];
-    std::string files = there.folder;
-    for (const Mount& outside : run.workspace.outside_copies()) {
-      files = moved(files, outside.at.string(), outside.from.string());
-    }
-    // A build system tries the compiler on files that it then removes.
-    for (CompileCommand& command : fs::exists(files)
-                                       ? commands_of_invocation(there.folder, there.words, files)
-                                       : std::vector<CompileCommand>()) {
-      if (fs::exists(command.file) && !contains(command.file, "/CMakeFiles/")) {
-        commands.push_back(std::move(command));
-      }
-    }
-  }
-  if (commands.empty()) {
-    throw InputError(fmt::format(
-        "the build `{}` compiled no CUDA source with nvcc or clang\n  give a command that does, or name "
-        "the sources, or a compile_commands.json with -p",
-        run.settings.build));
-  }
-  return moved(commands, copy, run.root.string());
-}
-
-std::vector<CompileCommand> learn_commands(Run& run) {
-  const Settings& settings = run.settings;
-  if (!settings.database.empty()) {
-    return read_compile_commands(run.root / settings.database);
-  }
-  if (settings.sources.empty() && !settings.build.empty()) {
-    return watched_commands(run);
-  }
-  for (const char* place : {"compile_commands.json", "build/compile_commands.json"}) {
-    if (settings.sources.empty() && fs::exists(run.root / place)) {
-      return read_compile_commands(run.root / place);
-    }
-  }
-  const fs::path previous = fs::current_path();
-  fs::current_path(run.root);
-  std::vector<CompileCommand> commands = bare_commands(
-      settings.sources.empty() ? std::vector<std::string>{"."} : settings.sources, settings.extra_args);
-  fs::current_path(previous);
-  std::erase_if(commands, [&](const CompileCommand& command) {
-    fs::path folder = command.file;
-    while (is_within(folder = folder.parent_path(), run.root) && folder != run.root &&
-           !fs::exists(folder / record_file) && !fs::exists(folder / "mep.json")) {}
-    return settings.sources.empty() && folder != run.root;
-  });
-  return commands;
-}
 
 // Under a misspelt id, a demand for exact results would go unheard.
 void warn_of_unused_tables(const Run& run, const std::vector<Kernel>& kernels) {
@@ -109,9 +36,10 @@ std::vector<Kernel> read_kernels(
   const fs::path tree = run.workspace.project().build.empty() ? run.root : run.workspace.base();
   run.state.commands = moved(learn_commands(run), run.root.string(), root_mark);
   if (run.state.commands.empty()) {
-    throw InputError(fmt::format(
-        "{}: no CUDA source was found\n  run this in the project's root, and give --build, -p or the sources",
-        run.root.string()));
+    throw InputError(
+        fmt::format("{}: no CUDA source was found, and no HIP or OpenCL source\n  run this in the project's "
+                    "root, and give --build, -p or the sources",
+                    run.root.string()));
   }
   run.progress(fmt::format("reading {}", count_text(run.state.commands.size(), "source file")));
   std::vector<CompileCommand> commands = commands_at(run.state, tree);
@@ -140,10 +68,11 @@ std::vector<Kernel> read_kernels(
     }
   }
   if (extraction.kernels.empty() && wants_all) {
-    throw InputError(fmt::format(
-        "no `__global__` function was found in {}\n  name the files that define the kernels, with the "
-        "flags that they need as --extra-arg",
-        count_text(run.state.commands.size(), "source file")));
+    throw InputError(
+        fmt::format("no `{}` function was found in {}\n  name the files that define the kernels, with the "
+                    "flags that they need as --extra-arg",
+                    run.state.platform == Language::opencl ? "__kernel" : "__global__",
+                    count_text(run.state.commands.size(), "source file")));
   }
   warn_of_unused_tables(run, extraction.kernels);
   return std::move(extraction.kernels);

@@ -8,7 +8,7 @@
 namespace kernhone {
 
 // The project's kernels with these unqualified names, or all of them. Builds the project's copy if there is a
-// build command, and fills in RunState::commands. Throws InputError if there is no CUDA source.
+// build command, and fills in RunState::commands. Throws InputError if there is no source.
 std::vector<Kernel> find_kernels(Run& run, const std::vector<std::string>& names = {});
 
 // All of them, as far as list_kernels() tells.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "agent/elsewhere.hpp"
 #include "agent/sources.hpp"
 #include "mep/folder.hpp"
 #include "patch/series.hpp"
@@ -20,8 +21,7 @@ constexpr std::string_view end_of_message = "\n---\n";
 Series whole_series(const Run& run) {
   Series series;
   for (const KernelState& kernel : run.state.kernels) {
-    if (kernel.improvement) {
-      const std::string& name = kernel.improvement->patch;
+    if (const std::string name = kernel.patch(); !name.empty()) {
       series.patches.push_back({kernel.id, name, read_file(run.folder / "patches" / name)});
     }
   }
@@ -38,7 +38,7 @@ void require_subset(const Run& run, const std::vector<std::string>& ids) {
   }
   std::vector<std::string> patched;
   for (const KernelState& kernel : run.state.kernels) {
-    if (kernel.improvement) {
+    if (!kernel.patch().empty()) {
       patched.push_back(kernel.id);
     }
   }
@@ -61,10 +61,15 @@ void write_subset(const Run& run, const std::vector<std::string>& ids) {
       left_out.push_back(patch.kernel);
       continue;
     }
-    const Improvement& won =
-        *std::ranges::find(run.state.kernels, patch.kernel, &KernelState::id)->improvement;
-    winners.push_back(
-        {read_mep(run.mep_folder(patch.kernel)).kernel, won.proposal, won.trial, run.state.device});
+    const KernelState& kernel = *std::ranges::find(run.state.kernels, patch.kernel, &KernelState::id);
+    if (const std::optional<Improvement>& won = kernel.improvement) {
+      winners.push_back({.kernel = read_mep(run.mep_folder(kernel.id)).kernel,
+                         .proposal = won->proposal,
+                         .trial = won->trial,
+                         .device = run.state.device,
+                         .exclusive = !kernel.elsewhere.empty()});
+    }
+    std::ranges::move(winners_elsewhere(run, kernel), std::back_inserter(winners));
   }
   Series subset = make_series(run.root, winners, repository_prefix(run.root));
   if (!subset.refused.empty()) {

@@ -37,7 +37,7 @@ void make_workloads(const Run& run, Draft& draft, const Hints& hints, const fs::
   draft.synthesis = draft.kernel->instances.empty()
                         ? Synthesis{.obstacle = "it is a template that the sources never instantiate"}
                         : synthesise(*draft.kernel, hints, snapshots,
-                                     make_surveyor(*draft.kernel, snapshots, run.settings.target_gpu));
+                                     make_surveyor(*draft.kernel, snapshots, run.target_gpu()));
 }
 
 void use_description(const Run& run, Draft& draft, const Reply& reply, const fs::path& snapshots) {

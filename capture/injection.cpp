@@ -23,17 +23,27 @@ std::string deliver(const char* library, const Mailbox& mailbox) {
   return (mailbox.there / library).string();
 }
 
+Environment::value_type preload(const char* library, const Mailbox& mailbox) {
+  const std::optional<std::string> others = environment_value("LD_PRELOAD");
+  return {"LD_PRELOAD", deliver(library, mailbox) + (others ? ":" + *others : "")};
+}
+
 }  // namespace
 
 Environment watch_build(const Mailbox& mailbox) {
-  const std::optional<std::string> others = environment_value("LD_PRELOAD");
-  return {{"LD_PRELOAD", deliver("libkernhone_watcher.so", mailbox) + (others ? ":" + *others : "")},
+  return {preload("libkernhone_watcher.so", mailbox),
           {"KERNHONE_BUILD_LOG", (mailbox.there / build_log).string()},
           // On a hit, the compiler would not run.
           {"CCACHE_DISABLE", "1"}};
 }
 
-Environment record_application(const Mailbox& mailbox) {
+Environment record_application(const Mailbox& mailbox, Language platform) {
+  if (platform != Language::cuda) {
+    return {
+        preload(platform == Language::hip ? "libkernhone_hip_recorder.so" : "libkernhone_opencl_recorder.so",
+                mailbox),
+        {recording::folder_variable, mailbox.there.string()}};
+  }
   const std::optional<Toolkit> toolkit = find_toolkit();
   const std::optional<fs::path> cupti = toolkit ? find_library(*toolkit, "libcupti") : std::nullopt;
   if (!cupti) {

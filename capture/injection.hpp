@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "kernel/language.hpp"
 #include "support/files.hpp"
 
 namespace kernhone {
@@ -18,7 +19,7 @@ struct Mailbox {
 
 // Each puts its library in the mailbox, and returns what makes a process load it.
 Environment watch_build(const Mailbox& mailbox);
-Environment record_application(const Mailbox& mailbox);
+Environment record_application(const Mailbox& mailbox, Language platform);
 
 struct Invocation {
   std::string folder;

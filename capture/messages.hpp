@@ -28,6 +28,19 @@ inline constexpr std::chrono::seconds time_to_finish{1};
 // Why the recorder could not work.
 inline constexpr const char* trouble_file = "trouble.txt";
 
+// The OpenCL recorder writes one of these, as CBOR, for each kernel that is launched.
+inline constexpr const char* program_ending = ".program";
+struct BuiltProgram {
+  std::string kernel;
+  // "" if it was made from a binary.
+  std::string source;
+  std::string options;
+  // The process's.
+  std::string folder;
+  std::string device;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuiltProgram, kernel, source, options, folder, device)
+
 struct Wish {
   std::string symbol;
   // Which launches of it, from 0: those to search on, and those only to check on. The first launch from each

@@ -75,6 +75,17 @@ std::vector<Pick> other_shapes(const std::vector<Launch>& launches, const std::v
   return others;
 }
 
+std::vector<Profile::Build> builds_in(const fs::path& folder) {
+  std::vector<Profile::Build> builds;
+  for (const fs::path& file : std::set<fs::path>(fs::directory_iterator(folder), {})) {
+    if (file.extension() == recording::program_ending) {
+      const auto built = nlohmann::json::from_cbor(read_file(file)).get<recording::BuiltProgram>();
+      builds.push_back({built.kernel, built.source, built.options, built.folder, built.device});
+    }
+  }
+  return builds;
+}
+
 }  // namespace
 
 double Profile::seconds() const {
@@ -85,7 +96,7 @@ double Profile::seconds() const {
 Profile read_profile(const fs::path& folder) {
   if (fs::exists(folder / recording::trouble_file)) {
     throw Error("the application could not be recorded: " + read_file(folder / recording::trouble_file) +
-                "\n  run it under no other profiler, with the CUDA Toolkit that it was built with");
+                "\n  run it under no other profiler, with the toolkit that it was built with");
   }
   std::map<std::string, Profile::Entry> entries;
   std::map<std::string, std::uint32_t> shapes;
@@ -121,7 +132,7 @@ Profile read_profile(const fs::path& folder) {
     }
     std::ranges::sort(lines, {}, [](const Line& line) { return std::pair(line.order, line.start); });
   }
-  Profile profile;
+  Profile profile{.builds = builds_in(folder)};
   for (const auto& [symbol, entry] : entries) {
     profile.entries.push_back(
         {symbol, plain_signature(symbol), entry.seconds, entry.is_cooperative, entry.graph_seconds});

@@ -29,10 +29,19 @@ struct Profile {
     std::uint32_t block_shape = 0;
   };
 
+  // How an OpenCL kernel was built, and where it ran.
+  struct Build {
+    std::string kernel;
+    std::string source;
+    std::string options;
+    std::string folder;
+    std::string device;
+  };
   // The one with the most time first.
   std::vector<Entry> entries;
   // For each process that started the recorder, its launches in the order in which it made them.
   std::vector<std::vector<Event>> processes;
+  std::vector<Build> builds;
 
   double seconds() const;
 };

@@ -1,5 +1,5 @@
-// Preloaded into every process of a build. A CUDA compiler's folder and words are added to the file that
-// KERNHONE_BUILD_LOG names, each ending in a NUL, after their number.
+// Preloaded into every process of a build. A CUDA or HIP compiler's folder and words are added to the file
+// that KERNHONE_BUILD_LOG names, each ending in a NUL, after their number.
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -34,8 +34,10 @@ struct Subject {
     const Settings& settings = arguments.settings;
     const Accuracy accuracy =
         read_project_file(fs::current_path()).accuracy_of(mep.kernel.id, settings.exact);
-    runner = std::make_unique<Runner>(
-        std::move(mep), RunnerOptions{choose_backend(settings.device), settings.target_gpu, accuracy});
+    const RunnerOptions options{choose_backend(settings.device, mep.kernel.flags.language),
+                                choose_target_gpu(settings.target_gpu, platform_of(mep.kernel.flags)),
+                                accuracy};
+    runner = std::make_unique<Runner>(std::move(mep), options);
     if (const std::string& obstacle = runner->baseline().obstacle; !obstacle.empty()) {
       throw Error(fmt::format("{}: no variant can be judged on it: {}", arguments.mep, obstacle));
     }

@@ -18,6 +18,10 @@ struct Arguments {
   std::string variant;
   std::string output;
   bool json = false;
+  // For `resume`.
+  bool adds_device = false;
+  // For `doctor`.
+  bool self_test = false;
   // For `report`.
   std::vector<std::string> only;
   // For `patterns`.
@@ -37,6 +41,8 @@ int tune_command(const Arguments& arguments);
 int patterns_command(const Arguments& arguments);
 int prompts_command(const Arguments& arguments);
 int doctor_command();
+// `doctor --self-test`.
+int self_test_command(const Arguments& arguments);
 
 // To stderr, after the time since the program began.
 void show_progress(const std::string& line);

@@ -59,6 +59,8 @@ int doctor_command() {
     has_device = show_device(backend) || has_device;
   }
   show_toolkit();
+  show_path("hipcc", find_hipcc(),
+            "HIP patches for AMD will be marked as not built; install ROCm, or Debian's hipcc");
   const bool has_git = show_path("git", find_program("git"), "patches cannot be written; install git");
   show_path("make", find_program("make"), "an MEP cannot be built alone; install make");
   show("mount namespaces", mounts_allowed(),

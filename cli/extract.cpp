@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/commands.hpp"
 #include "agent/discover.hpp"
 #include "cli/commands.hpp"
 #include "mep/folder.hpp"
@@ -45,6 +46,7 @@ int extract_command(const Arguments& arguments) {
   settings.model = settings.model == "folder" ? "none" : settings.model;
   Run::start(scratch.path(), fs::current_path(), settings);
   Run run(scratch.path(), show_progress);
+  run.state.platform = find_platform(run);
   run.choose_device();
   discover(run);
   const std::string selector = join(settings.kernels, ", ");

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "agent/commands.hpp"
 #include "agent/sources.hpp"
 #include "cli/commands.hpp"
 #include "extractor/extract.hpp"
@@ -12,8 +13,10 @@ int list_command(const Arguments& arguments) {
   Settings settings = arguments.settings;
   settings.model = "none";
   settings.prompts.clear();
+  settings.device = settings.device == "opencl" ? settings.device : "";
   Run::start(scratch.path(), fs::current_path(), settings);
   Run run(scratch.path(), show_progress);
+  run.state.platform = find_platform(run);
   Json json = Json::array();
   std::string text;
   for (const Kernel& kernel : select_kernels(list_kernels(run), settings.kernels)) {

@@ -13,7 +13,7 @@ namespace kernhone {
 namespace {
 
 void add_source_options(CLI::App& command, Settings& settings) {
-  command.add_option("SOURCE", settings.sources, "CUDA sources, or folders of them");
+  command.add_option("SOURCE", settings.sources, "CUDA, HIP or OpenCL sources, or folders of them");
   command.add_option("-p", settings.database, "The folder of a compile_commands.json")->type_name("DIR");
   command.add_option("--build", settings.build, "The command that builds the project")->type_name("CMD");
   command.add_option("--extra-arg", settings.extra_args, "A compiler flag for the sources")
@@ -38,7 +38,8 @@ void add_recording_options(CLI::App& command, Settings& settings) {
 }
 
 void add_device_options(CLI::App& command, Settings& settings) {
-  command.add_option("--device", settings.device, "cuda or emulator; by default the best that is present");
+  command.add_option("--device", settings.device,
+                     "cuda, hip, opencl or emulator; by default the best that is present");
   command.add_option("--target-gpu", settings.target_gpu, "The GPU that the emulator estimates for");
 }
 
@@ -245,6 +246,8 @@ class Interface {
     resume.add_option("RUN", arguments_.run, "The run folder")->capture_default_str();
     add_search_options(resume, settings);
     add_device_options(resume, settings);
+    resume.add_flag("--add-device", arguments_.adds_device,
+                    "Keep a finished run's patches for its device, and add code for this one");
     add_snapshot_option(resume, settings);
     actions_[&resume] = [&] {
       return resume_command(arguments_, [&](Settings& stored) { take_given(resume, settings, stored); });
@@ -298,8 +301,12 @@ class Interface {
         .add_option("DIR", arguments_.output, "The folder")
         ->required();
 
-    add("doctor", "Say what is present, what is missing, and how to get it",
-        [](const Arguments&) { return doctor_command(); });
+    CLI::App& doctor = add(
+        "doctor", "Say what is present, what is missing, and how to get it",
+        [](const Arguments& given) { return given.self_test ? self_test_command(given) : doctor_command(); });
+    doctor.add_flag("--self-test", arguments_.self_test,
+                    "Take a small example through the whole job on a device");
+    doctor.add_option("--device", settings.device, "For the self-test: cuda, hip or opencl");
   }
 
   CLI::App app_{"kernhone makes a codebase's hot GPU kernels faster, and leaves patches with their evidence.",

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/commands.hpp"
 #include "report/report.hpp"
 #include "support/error.hpp"
@@ -10,10 +12,10 @@
 namespace kernhone {
 namespace {
 
-int carry_on(const fs::path& folder) {
+int carry_on(const fs::path& folder, bool adds_device = false) {
   Run run(folder, show_progress);
   try {
-    optimize(run);
+    optimize(run, adds_device);
   } catch (const Waiting& waiting) {
     write_reports(run.record, run.folder);
     throw Waiting(
@@ -53,8 +55,15 @@ int optimize_command(const Arguments& arguments) {
 }
 
 int resume_command(const Arguments& arguments, const std::function<void(Settings&)>& changes) {
+  // A change of settings, as by an earlier try at this, leaves the results as they are.
+  if (const RunState state = Record::open(arguments.run).state();
+      arguments.adds_device &&
+      (!state.discovered || std::ranges::count(state.kernels, Status::waiting, &KernelState::status) > 0)) {
+    throw InputError(
+        fmt::format("{}: the run has not finished\n  go on without --add-device first", arguments.run));
+  }
   Run::change(arguments.run, changes);
-  return carry_on(arguments.run);
+  return carry_on(arguments.run, arguments.adds_device);
 }
 
 }  // namespace kernhone

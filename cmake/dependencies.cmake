@@ -31,3 +31,12 @@ if(KERNHONE_CUDA AND CUDA_INCLUDE_DIR AND NVRTC_INCLUDE_DIR AND CUPTI_INCLUDE_DI
 else()
   message(STATUS "No CUDA Toolkit with NVRTC and CUPTI: building without the cuda device")
 endif()
+
+find_path(OPENCL_INCLUDE_DIR CL/cl.h)
+if(OPENCL_INCLUDE_DIR)
+  add_library(opencl_headers INTERFACE)
+  target_include_directories(opencl_headers SYSTEM INTERFACE ${OPENCL_INCLUDE_DIR})
+  target_compile_definitions(opencl_headers INTERFACE KERNHONE_WITH_OPENCL)
+else()
+  message(STATUS "No CL/cl.h: building without the opencl device")
+endif()

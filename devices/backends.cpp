@@ -4,6 +4,8 @@
 
 #include "devices/cuda/backend.hpp"
 #include "devices/emulator/backend.hpp"
+#include "devices/hip/backend.hpp"
+#include "devices/opencl/backend.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -11,7 +13,9 @@ namespace kernhone {
 
 std::span<const Backend> backends() {
   static const Backend table[] = {
+      hip_backend(),
       cuda_backend(),
+      opencl_backend(),
       emulator_backend(),
   };
   return table;

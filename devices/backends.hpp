@@ -23,6 +23,8 @@ enum class Compiler { quickest, project };
 
 struct Backend {
   std::string_view name;
+  // The kernels that it runs. If it is hardware, it also runs applications that are built for the first.
+  std::vector<Language> languages;
   // Why it cannot be used on this machine and how to change that, or nothing if it can.
   std::optional<std::string> (*obstacle)();
   // Needs no device, and may be called from several threads.

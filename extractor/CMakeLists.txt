@@ -14,7 +14,8 @@ target_compile_options(kernhone_extractor_ast PRIVATE $<$<CXX_COMPILER_ID:GNU>:-
 
 kernhone_library(extractor
   SOURCES commands.cpp extract.cpp facts.cpp file_text.cpp host_value.cpp interpreter.cpp launch_text.cpp
-          mentions.cpp merge.cpp options.cpp rules.cpp summary_cache.cpp units.cpp uses.cpp
+          mentions.cpp merge.cpp opencl_programs.cpp opencl_sites.cpp
+          options.cpp rules.cpp summary_cache.cpp units.cpp uses.cpp
   USES kernel support
   PRIVATE kernhone_extractor_ast clang_libraries)
 
@@ -27,4 +28,9 @@ foreach(header builtin_types cuda cuda_profiler_api cuda_runtime cuda_runtime_ap
                device_functions device_launch_parameters driver_types math_functions vector_functions vector_types)
   file(CONFIGURE OUTPUT ${KERNHONE_RESOURCE_DIR}/cuda/${header}.h CONTENT "#pragma once\n")
 endforeach()
-install(DIRECTORY ${KERNHONE_RESOURCE_DIR}/clang ${KERNHONE_RESOURCE_DIR}/cuda DESTINATION ${KERNHONE_RESOURCES})
+file(GLOB mapping CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} hip/hip/*.h)
+foreach(header ${mapping})
+  configure_file(${header} ${KERNHONE_RESOURCE_DIR}/${header} COPYONLY)
+endforeach()
+install(DIRECTORY ${KERNHONE_RESOURCE_DIR}/clang ${KERNHONE_RESOURCE_DIR}/cuda ${KERNHONE_RESOURCE_DIR}/hip
+        DESTINATION ${KERNHONE_RESOURCES})

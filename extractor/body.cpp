@@ -138,7 +138,8 @@ class Describer {
     } else if (decl.hasAttr<clang::CUDASharedAttr>()) {
       variable.storage = Variable::Storage::shared;
     } else if (decl.hasGlobalStorage()) {
-      const bool fixed = decl.hasAttr<clang::CUDAConstantAttr>() || decl.getType().isConstQualified();
+      const bool fixed = decl.hasAttr<clang::CUDAConstantAttr>() || decl.getType().isConstQualified() ||
+                         decl.getType().getAddressSpace() == clang::LangAS::opencl_constant;
       variable.storage = fixed ? Variable::Storage::constant : Variable::Storage::global;
     }
     if (decl.getTypeSourceInfo() != nullptr) {
@@ -371,7 +372,33 @@ class Describer {
     return node;
   }
 
+  // As if it were a macro over CUDA's built-in variables.
+  Node work_item(WorkItemQuery::Kind kind, std::size_t axis) const {
+    using Query = WorkItemQuery::Kind;
+    constexpr std::array names = {"threadIdx.", "blockIdx.", "blockDim.", "gridDim."};
+    const ValueType type = type_of(context_.getSizeType());
+    const auto builtin = [&](Query which) {
+      return Node{.kind = Kind::builtin,
+                  .text = names.at(static_cast<std::size_t>(which)) + std::string(1, "xyz"[axis]),
+                  .type = type};
+    };
+    const auto binary = [&](const char* sign, Node left, Node right) {
+      return Node{
+          .kind = Kind::binary, .text = sign, .type = type, .children = {std::move(left), std::move(right)}};
+    };
+    const Node value = kind == Query::global_size
+                           ? binary("*", builtin(Query::groups), builtin(Query::local_size))
+                       : kind == Query::global_id
+                           ? binary("+", binary("*", builtin(Query::group_id), builtin(Query::local_size)),
+                                    builtin(Query::local_id))
+                           : builtin(kind);
+    return {.kind = Kind::parentheses, .children = {value}};
+  }
+
   Node call(const clang::CallExpr& code) {
+    if (const std::optional<WorkItemQuery> query = work_item_query(code); query && query->axis) {
+      return work_item(query->kind, *query->axis);
+    }
     const clang::FunctionDecl* callee = code.getDirectCallee();
     Node node{
         .kind = Kind::call, .text = callee ? callee->getNameAsString() : "", .effect = effects_.of(callee)};

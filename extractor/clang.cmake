@@ -29,7 +29,7 @@ target_include_directories(clang_libraries SYSTEM INTERFACE ${CLANG_PREFIX}/incl
 list(JOIN archives "," group)
 target_link_libraries(clang_libraries INTERFACE "$<LINK_GROUP:RESCAN,${group}>" ${CLANG_ZLIB} ${CLANG_ZSTD})
 
-# Those of C and CUDA. The rest are processors' intrinsics, which device code cannot use.
+# Those of C, CUDA and OpenCL. The rest are processors' intrinsics, which device code cannot use.
 file(COPY ${clang_headers}/ DESTINATION ${KERNHONE_RESOURCE_DIR}/clang/include FILES_MATCHING
-     REGEX "/(__clang_cuda_|__std|__float_|std)[a-z_]*\\.h$|/(float|inttypes|iso646|limits|unwind)\\.h$|/cuda_wrappers/"
+     REGEX "/(__clang_cuda_|__std|__float_|std)[a-z_]*\\.h$|/(float|inttypes|iso646|limits|opencl-c-base|unwind)\\.h$|/cuda_wrappers/"
      REGEX "/(fuzzer|orc|profile|sanitizer|xray|(llvm|openmp|ppc|zos)[a-z_]*_wrappers)$" EXCLUDE)

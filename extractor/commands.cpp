@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "extractor/file_text.hpp"
 #include "extractor/mentions.hpp"
 #include "extractor/options.hpp"
 #include "support/error.hpp"
@@ -27,7 +28,8 @@ Words without_launchers(Words words) {
       words, [](const std::string& word) { return word.starts_with('-') && word != "-E" && word != "--"; });
   auto compiler = std::find_if(words.begin(), options, [&](const std::string& word) {
     const std::string name = name_of(word);
-    return !contains(word, "=") && (name == "nvcc" || name == "nvcc_wrapper" || name.starts_with("clang"));
+    return !contains(word, "=") &&
+           (name == "nvcc" || name == "nvcc_wrapper" || name == "hipcc" || name.starts_with("clang"));
   });
   if (compiler == options) {
     compiler = std::ranges::find_if(words, [&](const std::string& word) {
@@ -71,7 +73,8 @@ Words with_option_files(const fs::path& folder, const Words& words, int depth = 
 bool may_compile_cuda(const Words& words) {
   const bool has_source = std::ranges::any_of(words, [](const std::string& word) {
     return word.ends_with(".cu") || word.ends_with("=cu") || word == "cu" || contains(word, "cuda") ||
-           contains(word, "sm_") || contains(word, "compute_");
+           contains(word, "sm_") || contains(word, "compute_") || contains(word, "hip") ||
+           contains(word, "gfx");
   });
   return has_source || (!words.empty() && contains(words.front(), "nvcc"));
 }
@@ -105,20 +108,29 @@ Words folders_of_wrapper(const fs::path& wrapper) {
   return words;
 }
 
-std::vector<fs::path> cuda_files_under(const fs::path& folder) {
+std::vector<fs::path> kernel_files_under(const fs::path& folder) {
   std::vector<fs::path> files;
   for (auto entry = fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied);
        entry != fs::recursive_directory_iterator(); ++entry) {
-    const std::string name = entry->path().filename().string();
-    // Builds and earlier runs hold copies of kernels.
-    if (name.starts_with('.') || name == "CMakeFiles" || name.starts_with("kernhone-run")) {
+    const fs::path ending = entry->path().extension();
+    if (is_generated_folder(entry->path())) {
       entry.disable_recursion_pending();
-    } else if (name.ends_with(".cu") && entry->is_regular_file()) {
+    } else if ((ending == ".cu" || ending == ".hip" || ending == ".cl") && entry->is_regular_file()) {
       files.push_back(entry->path());
     }
   }
   std::ranges::sort(files);
   return files;
+}
+
+// "" stands for nvcc.
+std::string compiler_for(const fs::path& source) {
+  const fs::path ending = source.extension();
+  return ending == ".cl" ? opencl_compiler
+         : ending == ".hip" || (ending != ".cu" && contains(read_file(source), "hip/hip_runtime.h") &&
+                                !contains(read_file(source), "cuda_runtime"))
+             ? "hipcc"
+             : "";
 }
 
 }  // namespace
@@ -192,13 +204,15 @@ std::vector<CompileCommand> bare_commands(const Words& sources, const Words& ext
   Mentions mentions;
   for (const std::string& source : sources) {
     if (!fs::exists(source)) {
-      throw InputError(
-          fmt::format("{}: there is no such file\n  name CUDA sources, or a folder that holds them", source));
+      throw InputError(fmt::format(
+          "{}: there is no such file\n  name CUDA, HIP or OpenCL sources, or a folder that holds them",
+          source));
     }
     for (const fs::path& file :
-         fs::is_directory(source) ? cuda_files_under(source) : std::vector<fs::path>{source}) {
+         fs::is_directory(source) ? kernel_files_under(source) : std::vector<fs::path>{source}) {
       CompileCommand& command = commands.emplace_back(
           CompileCommand{folder.string(), (folder / file).lexically_normal().string(), words});
+      command.words[0] = compiler_for(file);
       const fs::path top = is_within(command.file, folder) ? folder : (folder / source).lexically_normal();
       for (const std::string& missing : mentions.missing_folders(command, top)) {
         command.words.push_back("-I" + missing);

@@ -61,7 +61,7 @@ bool is_allowed_header(const Kernel& kernel, const std::string& header) {
   const std::string angled = "<" + name + ">";
   const std::string folder = name.substr(0, name.find('/') + 1);
   return stdlib::Header::named(angled) || stdlib::Header::named(angled, stdlib::Lang::C) ||
-         is_one_of(folder, {"cooperative_groups/", "cub/", "cuda/", "nv/", "thrust/"}) ||
+         is_one_of(folder, {"cooperative_groups/", "cub/", "cuda/", "hip/", "nv/", "thrust/"}) ||
          is_one_of(name,
                    {"cooperative_groups.h", "cuComplex.h", "cuda.h", "cuda_awbarrier.h",
                     "cuda_awbarrier_primitives.h", "cuda_bf16.h", "cuda_fp16.h", "cuda_fp8.h",

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 
+#include "extractor/opencl.hpp"
 #include "kernel/body.hpp"
 
 // A part of body.cpp. It has no source file of its own, as each one that includes Clang is slow to compile.
@@ -71,6 +72,9 @@ class Effects {
       if (name.starts_with(prefix)) {
         return Effect::thread_position;
       }
+    }
+    if (is_collective_or_positional(callee)) {
+      return Effect::thread_position;
     }
     // The maths library's bodies hold assembly and pointers, but what it does shows in its signatures.
     if (sources_.isInSystemHeader(callee.getLocation()) || callee.isImplicit() || callee.isDefaulted()) {

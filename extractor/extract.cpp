@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "extractor/merge.hpp"
+#include "extractor/opencl_sites.hpp"
 #include "extractor/units.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -51,6 +52,20 @@ InputError no_match(const std::vector<Kernel>& kernels, const std::string& selec
                                 what, near.id, kernels.size()));
 }
 
+Extraction with_opencl_launches(const fs::path& root, Extraction extraction) {
+  std::optional<OpenClHosts> hosts;
+  for (Kernel& kernel : extraction.kernels) {
+    if (kernel.flags.language != Language::opencl) {
+      continue;
+    }
+    kernel.launches = (hosts ? *hosts : hosts.emplace(root)).launches_of(kernel);
+    if (!kernel.instances.empty() && !kernel.instances[0].globals.empty()) {
+      kernel.obstacle = "it uses a program-scope `__global` variable, which the host cannot read";
+    }
+  }
+  return extraction;
+}
+
 }  // namespace
 
 Extraction extract_kernels(const fs::path& root, const std::vector<CompileCommand>& commands,
@@ -63,14 +78,14 @@ Extraction extract_kernels(const fs::path& root, const std::vector<CompileComman
   }
   units.link();
   units.note_unseen_callers();
-  return merge(units.summaries());
+  return with_opencl_launches(root, merge(units.summaries()));
 }
 
 Extraction list_kernels(const fs::path& root, const std::vector<CompileCommand>& commands,
                         const fs::path& cache) {
   Units units(root, commands, {});
   units.list(cache);
-  return merge(units.summaries());
+  return with_opencl_launches(root, merge(units.summaries()));
 }
 
 std::vector<Kernel> select_kernels(const std::vector<Kernel>& kernels,

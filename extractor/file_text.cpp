@@ -128,6 +128,11 @@ TextRange FileText::with_comments(TextRange range) const {
   return range;
 }
 
+bool is_generated_folder(const std::filesystem::path& path) {
+  const std::string name = path.filename().string();
+  return name.starts_with('.') || name == "CMakeFiles" || name.starts_with("kernhone-run");
+}
+
 std::string_view directive_name(const Token& token) {
   if (token.kind != Token::Kind::directive) {
     return "";

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
@@ -37,6 +38,9 @@ class FileText {
   std::string text_;
   std::vector<Token> tokens_;
 };
+
+// Builds, earlier runs and hidden folders hold copies of sources.
+bool is_generated_folder(const std::filesystem::path& path);
 
 // "ifdef" for "#  ifdef X", and "" for a token that is no directive.
 std::string_view directive_name(const Token& token);

@@ -22,6 +22,9 @@ const std::set<std::string_view> small_headers = {"assert.h",
                                                   "cuda_pipeline.h",
                                                   "curand_kernel.h",
                                                   "float.h",
+                                                  "hip/hip_cooperative_groups.h",
+                                                  "hip/hip_fp16.h",
+                                                  "hip/hip_runtime.h",
                                                   "limits.h",
                                                   "math.h",
                                                   "math_constants.h",
@@ -38,7 +41,13 @@ std::string standard_header(std::string_view name, bool in_std) {
 
 std::string header_at(const Unit& unit, clang::SourceLocation location) {
   const auto chain = inclusions_of(unit, unit.sources.getFileID(unit.sources.getExpansionLoc(location)));
-  for (const Trace::Inclusion* inclusion : chain) {
+  // HIP's headers are made of CUDA's here, but not for hipcc.
+  const auto is_hips = [](const Trace::Inclusion* each) {
+    return each->name.substr(1).starts_with("hip/hip_");
+  };
+  for (const Trace::Inclusion* inclusion : std::ranges::any_of(chain, is_hips)
+                                               ? std::span(std::ranges::find_if(chain, is_hips), chain.end())
+                                               : chain) {
     const std::string name = inclusion->name.substr(1, inclusion->name.size() - 2);
     if (small_headers.contains(name)) {
       return "<" + name + ">";

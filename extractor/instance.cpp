@@ -95,9 +95,15 @@ class TypeTable {
       lay_out(type, result);
       return result;
     }
-    const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
+    const clang::RecordDecl* record = type->getAsRecordDecl();
     result.size = static_cast<std::size_t>(context_.getTypeSize(type) / 8);
-    if (type->isPointerType() || type->isReferenceType()) {
+    if (type->isPointerType() && type->getPointeeType().getAddressSpace() == clang::LangAS::opencl_local) {
+      result.spelling = "__local";
+    } else if (const auto* vector = type->getAs<clang::VectorType>()) {
+      result.kind = TypeKind::array;
+      result.element = add(vector->getElementType());
+      result.count = result.size / types_[static_cast<std::size_t>(result.element)].size;
+    } else if (type->isPointerType() || type->isReferenceType()) {
       result.kind = TypeKind::pointer;
       result.element = add(type->getPointeeType());
     } else if (const auto* array = context_.getAsConstantArrayType(type)) {
@@ -121,9 +127,12 @@ class TypeTable {
     return result;
   }
 
-  void add_fields(const clang::CXXRecordDecl& record, std::size_t start, std::vector<Field>& fields) {
+  void add_fields(const clang::RecordDecl& record, std::size_t start, std::vector<Field>& fields) {
     const clang::ASTRecordLayout& layout = context_.getASTRecordLayout(&record);
-    for (const clang::CXXBaseSpecifier& base : record.bases()) {
+    const auto* derived = dyn_cast<clang::CXXRecordDecl>(&record);
+    for (const clang::CXXBaseSpecifier& base :
+         derived != nullptr ? derived->bases()
+                            : clang::CXXRecordDecl::base_class_const_range(nullptr, nullptr)) {
       if (const auto* parent = base.getType()->getAsCXXRecordDecl(); parent != nullptr && !base.isVirtual()) {
         add_fields(*parent, start + static_cast<std::size_t>(layout.getBaseClassOffset(parent).getQuantity()),
                    fields);
@@ -132,7 +141,7 @@ class TypeTable {
     std::size_t bits_end = 0;
     for (const clang::FieldDecl* field : record.fields()) {
       const std::uint64_t bit = layout.getFieldOffset(field->getFieldIndex());
-      const auto* inner = field->getType()->getAsCXXRecordDecl();
+      const auto* inner = field->getType()->getAsRecordDecl();
       if (field->isBitField()) {
         // Each byte belongs to the first bit-field that touches it.
         const std::size_t first = std::max<std::size_t>(bits_end, bit / 8);
@@ -247,7 +256,8 @@ bool can_be_named(clang::QualType type) { return LocalTypeFinder().TraverseType(
 
 std::string signature_of(const clang::FunctionDecl& instance) {
   const std::unique_ptr<clang::MangleContext> mangler(instance.getASTContext().createMangleContext());
-  if (!mangler->shouldMangleDeclName(&instance) || instance.getType()->containsErrors()) {
+  if (instance.getASTContext().getLangOpts().OpenCL || !mangler->shouldMangleDeclName(&instance) ||
+      instance.getType()->containsErrors()) {
     return instance.getNameAsString();
   }
   std::string symbol;

@@ -16,8 +16,8 @@ bool is_file(const fs::path& path) {
 }
 
 bool is_installed_header(const fs::path& name) {
-  const std::array<fs::path, 3> folders = {"/usr/include", resource_folder() / "cuda",
-                                           resource_folder() / "clang/include"};
+  const std::array<fs::path, 4> folders = {"/usr/include", resource_folder() / "hip",
+                                           resource_folder() / "cuda", resource_folder() / "clang/include"};
   return !name.has_extension() ||
          std::ranges::any_of(folders, [&](const fs::path& folder) { return is_file(folder / name); });
 }
@@ -42,7 +42,9 @@ std::set<fs::path> Mentions::walk(const CompileCommand& command, const Search& s
   const CompileOptions options = read_options(command.folder, command.words);
   std::vector<std::string> folders = options.include_folders;
   folders.insert(folders.end(), options.system_folders.begin(), options.system_folders.end());
-  std::erase_if(folders, [](const std::string& folder) { return fs::exists(folder + "/cuda_runtime.h"); });
+  std::erase_if(folders, [](const std::string& folder) {
+    return fs::exists(folder + "/cuda_runtime.h") || fs::exists(folder + "/hip/hip_runtime.h");
+  });
   std::vector<fs::path> pending(options.forced_includes.begin(), options.forced_includes.end());
   pending.emplace_back(command.file);
   const auto add = [&](const fs::path& path) { return is_file(path) && (pending.push_back(path), true); };

@@ -37,6 +37,9 @@ void merge_kernel(FoundKernel& kept, FoundKernel other, std::vector<std::string>
   if (differs && !kernel.functor.empty()) {
     kernel.obstacle =
         "another file compiles it with other types or macros, which a patch would change unchecked";
+  } else if (differs && kernel.flags.language == Language::opencl) {
+    kernel.obstacle =
+        "the application builds it with several sets of macros, which a patch would change unchecked";
   } else if (differs) {
     warnings.push_back(fmt::format(
         "{}:{}: {} is compiled with other types or macros in another file; only its first form is used",

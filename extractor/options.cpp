@@ -48,6 +48,8 @@ constexpr ValueOption value_options[] = {
     {"-code", "--gpu-code", Meaning::arch},
     {"-gencode", "--generate-code", Meaning::arch},
     {"--offload-arch", "--cuda-gpu-arch", Meaning::arch},
+    {"--amdgpu-target", "--amdgpu-target", Meaning::arch},
+    {"-cl-std", "-cl-std", Meaning::standard},
     {"-Xcompiler", "--compiler-options", Meaning::host},
     {"-Xptxas", "--ptxas-options", Meaning::assembler},
     {"-Xcuda-ptxas", "-Xcuda-ptxas", Meaning::assembler},
@@ -93,6 +95,8 @@ constexpr Switch clang_switches[] = {
     {"-ffp-contract=off", "--fmad=false"},
     {"-fgpu-flush-denormals-to-zero", "--ftz=true"},
     {"-fcuda-flush-denormals-to-zero", "--ftz=true"},
+    {"-munsafe-fp-atomics", "-munsafe-fp-atomics"},
+    {"-mwavefrontsize64", "-mwavefrontsize64"},
 };
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
@@ -130,9 +134,12 @@ class OptionReader {
  public:
   OptionReader(fs::path folder, const std::string& compiler) : folder_(std::move(folder)) {
     const std::string name = fs::path(compiler).filename().string();
-    options_.by_clang = contains(name, "clang");
+    options_.by_clang = contains(name, "clang") || name == "hipcc";
+    options_.flags.language = name == "hipcc"           ? Language::hip
+                              : name == opencl_compiler ? Language::opencl
+                                                        : Language::cuda;
     options_.flags.compiler = contains(compiler, "/") ? absolute(compiler) : compiler;
-    all_cuda_ = name == "nvcc_wrapper";
+    all_cuda_ = name == "nvcc_wrapper" || name == "hipcc";
     is_nvcc_ = name == "nvcc";
   }
 
@@ -141,14 +148,16 @@ class OptionReader {
       if (words[i].starts_with('-')) {
         read_option(words, i, false);
       } else if (const std::string ending = fs::path(words[i]).extension().string();
-                 is_one_of(ending, {".cu", ".cuh", ".cpp", ".cc", ".cxx", ".c", ".C", ".c++"})) {
+                 is_one_of(ending, {".cu", ".cuh", ".hip", ".cpp", ".cc", ".cxx", ".c", ".C", ".c++"})) {
         // Clang's -x holds for what follows it, and nvcc's for the whole line.
-        options_.sources.push_back({i, language_.empty() ? ending == ".cu" : language_.starts_with("cu")});
+        const std::string language = language_.empty() ? ending.substr(1) : language_;
+        options_.sources.push_back({i, is_one_of(language, {"cu", "cuda", "hip"})});
+        options_.flags.language = language == "hip" ? Language::hip : options_.flags.language;
       }
     }
     // A wrapper such as mpicxx that is given a GPU's architecture compiles C++ files as CUDA.
-    const bool wrapped =
-        !is_nvcc_ && !options_.by_clang && !options_.flags.compiler.empty() && options_.arch > 0;
+    const bool wrapped = !is_nvcc_ && !options_.by_clang && !options_.flags.compiler.empty() &&
+                         (options_.arch > 0 || !options_.amd_target.empty());
     for (auto& source : options_.sources) {
       source.is_cuda |= all_cuda_ || wrapped || (!options_.by_clang && language_ == "cu");
     }
@@ -210,6 +219,9 @@ class OptionReader {
         keep(known.kept_as);
       }
     }
+    if (options_.flags.language == Language::opencl && word.starts_with("-cl-")) {
+      keep(word);
+    }
     options_.relocatable |= is_one_of(word, {"-dc", "-device-c", "-fgpu-rdc", "-fcuda-rdc"});
     options_.compiles &= !is_one_of(word, {"-E", "-preprocess", "-M", "-MM", "-generate-dependencies",
                                            "-dryrun", "-###", "-version", "-cc1"});
@@ -238,6 +250,10 @@ class OptionReader {
         break;
       case Meaning::arch:
         options_.arch = std::max(options_.arch, newest_arch(value));
+        if (value.starts_with("gfx")) {
+          options_.amd_target = value.substr(0, value.find_first_of(":,"));
+          options_.flags.language = Language::hip;
+        }
         break;
       case Meaning::host:
         read_host_options(value);

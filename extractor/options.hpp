@@ -9,10 +9,11 @@
 
 namespace kernhone {
 
-// What a command line of nvcc or Clang says, in terms of neither. Paths are absolute.
+// What a command line of nvcc, hipcc or Clang says, in terms of none. Paths are absolute.
 struct CompileOptions {
   struct Source {
     std::size_t word = 0;
+    // Or HIP.
     bool is_cuda = false;
   };
   std::vector<Source> sources;
@@ -25,6 +26,8 @@ struct CompileOptions {
   std::vector<std::string> forced_includes;
   // The newest architecture named, as 90 for sm_90, or 0.
   int arch = 0;
+  // The last AMD architecture named, as "gfx90a", or "".
+  std::string amd_target;
   bool relocatable = false;
   bool by_clang = false;
   // What -ccbin names, or "".

@@ -163,8 +163,61 @@ int parsed_arch(int wanted) {
   return wanted == 0 ? 80 : 60;
 }
 
+class AttributeGiver : public clang::DynamicRecursiveASTVisitor {
+ public:
+  bool VisitFunctionDecl(clang::FunctionDecl* function) override {
+    clang::ASTContext& context = function->getASTContext();
+    if (function->hasAttr<clang::DeviceKernelAttr>()) {
+      function->addAttr(clang::CUDAGlobalAttr::CreateImplicit(context));
+    } else {
+      function->addAttr(clang::CUDADeviceAttr::CreateImplicit(context));
+    }
+    return true;
+  }
+
+  bool VisitVarDecl(clang::VarDecl* variable) override {
+    clang::ASTContext& context = variable->getASTContext();
+    const clang::LangAS space = context.getBaseElementType(variable->getType()).getAddressSpace();
+    if (space == clang::LangAS::opencl_local) {
+      variable->addAttr(clang::CUDASharedAttr::CreateImplicit(context));
+    } else if (space == clang::LangAS::opencl_global) {
+      variable->addAttr(clang::CUDADeviceAttr::CreateImplicit(context));
+    }
+    return true;
+  }
+};
+
+std::string preamble_file() { return (resource_folder() / "preamble.cl").string(); }
+
+std::vector<std::string> opencl_arguments(const ParseJob& job) {
+  const CompileOptions& options = job.options;
+  std::vector<std::string> words = {
+      "/usr/bin/clang",
+      "-fsyntax-only",
+      "-x",
+      "cl",
+      "--target=spir64",
+      "-w",
+      "-ferror-limit=0",
+      "-fno-spell-checking",
+      "-resource-dir",
+      (resource_folder() / "clang").string(),
+      "-include",
+      preamble_file(),
+      "-cl-std=" + (options.flags.standard.empty() ? "CL1.2" : options.flags.standard)};
+  words.insert(words.end(), options.macros.begin(), options.macros.end());
+  for (const std::string& folder : options.include_folders) {
+    words.push_back("-I" + folder);
+  }
+  words.push_back(job.file);
+  return words;
+}
+
 std::vector<std::string> clang_arguments(const ParseJob& job) {
   const CompileOptions& options = job.options;
+  if (options.flags.language == Language::opencl) {
+    return opencl_arguments(job);
+  }
   const fs::path resources = resource_folder();
   // The toolkit's folders are given outright, as Clang finds them only in NVIDIA's own layout.
   // Version 17 of the ABI mangles templates as nvcc does.
@@ -197,7 +250,10 @@ std::vector<std::string> clang_arguments(const ParseJob& job) {
     words.emplace_back("-fgpu-rdc");
   }
   words.insert(words.end(), options.macros.begin(), options.macros.end());
+  words.insert(words.end(), {"-isystem", hip_mapping_folder().string()});
   const auto add_folder = [&](const std::string& folder, bool system) {
+    // HIP's own headers must come after those that make CUDA of it.
+    system = system || fs::exists(fs::path(folder) / "hip/hip_version.h");
     // The project's own path to a toolkit must not mix that toolkit's headers with the ones in use.
     if (!fs::exists(fs::path(folder) / "cuda_runtime.h") &&
         !fs::exists(fs::path(folder) / "../cuda_runtime.h")) {
@@ -219,6 +275,14 @@ std::vector<std::string> clang_arguments(const ParseJob& job) {
       words.end(),
       {"-include",
        (resources / "cuda" / (job.toolkit ? "kernhone_toolkit.h" : "kernhone_builtins.h")).string()});
+  if (platform_of(options.flags) == Language::hip) {
+    const std::string target = options.amd_target.empty() ? "gfx90a" : options.amd_target;
+    const bool is_narrow =
+        target.size() > 6 && std::ranges::count(options.flags.options, "-mwavefrontsize64") == 0;
+    words.insert(words.end(),
+                 {"-D__" + target + "__", fmt::format("-D__AMDGCN_WAVEFRONT_SIZE={}", is_narrow ? 32 : 64),
+                  "-include", (resources / "cuda/kernhone_amd.h").string()});
+  }
   for (const std::string& file : options.forced_includes) {
     words.insert(words.end(), {"-include", file});
   }
@@ -240,6 +304,10 @@ std::shared_ptr<clang::CompilerInvocation> invocation_of(const ParseJob& job, Er
   std::shared_ptr invocation = clang::createInvocation(arguments, options);
   if (invocation) {
     invocation->getFrontendOpts().DisableFree = false;
+    if (job.options.flags.language == Language::opencl) {
+      invocation->getPreprocessorOpts().addRemappedFile(
+          preamble_file(), llvm::MemoryBuffer::getMemBufferCopy(job.preamble, preamble_file()).release());
+    }
     if (job.text) {
       invocation->getPreprocessorOpts().addRemappedFile(
           job.file, llvm::MemoryBuffer::getMemBufferCopy(*job.text, job.file).release());
@@ -281,7 +349,8 @@ void parse(const ParseJob& job, const std::function<void(const Unit&)>& use) {
 
   clang::Preprocessor& preprocessor = compiler.getPreprocessor();
   const clang::SourceManager& sources = compiler.getSourceManager();
-  preprocessor.addPPCallbacks(std::make_unique<Tracer>(preprocessor, trace, !job.options.by_clang));
+  preprocessor.addPPCallbacks(std::make_unique<Tracer>(
+      preprocessor, trace, !job.options.by_clang && platform_of(job.options.flags) == Language::cuda));
   if (job.keep_tokens) {
     preprocessor.setTokenWatcher([&](const clang::Token& token) {
       if (!token.isAnnotation() &&
@@ -291,6 +360,9 @@ void parse(const ParseJob& job, const std::function<void(const Unit&)>& use) {
     });
   }
   llvm::consumeError(action.Execute());
+  if (compiler.getLangOpts().OpenCL) {
+    AttributeGiver().TraverseAST(compiler.getASTContext());
+  }
   use(Unit{compiler.getASTContext(), preprocessor, sources, trace, job.options, job.root});
 }
 
@@ -329,8 +401,9 @@ std::string Unit::key_of(const clang::NamedDecl& declaration) const {
 }
 
 bool is_host_only(const clang::FunctionDecl& function) {
-  return !function.hasAttr<clang::CUDADeviceAttr>() && !function.hasAttr<clang::CUDAGlobalAttr>() &&
-         !function.isConstexpr() && !function.isDefaulted() && !clang::isLambdaCallOperator(&function);
+  return !function.getASTContext().getLangOpts().OpenCL && !function.hasAttr<clang::CUDADeviceAttr>() &&
+         !function.hasAttr<clang::CUDAGlobalAttr>() && !function.isConstexpr() && !function.isDefaulted() &&
+         !clang::isLambdaCallOperator(&function);
 }
 
 const clang::FunctionDecl& as_written(const clang::FunctionDecl& function) {

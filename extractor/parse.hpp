@@ -56,7 +56,9 @@ struct Trace {
   std::vector<clang::Token> tokens;
 };
 
-// A translation unit as the device compiler sees it, so __CUDA_ARCH__ is defined. It may hold errors.
+// A translation unit as the device compiler sees it, so __CUDA_ARCH__ is defined for NVIDIA. It may hold
+// errors. HIP is read as CUDA, and the declarations of OpenCL C are given the attributes that they would have
+// in CUDA.
 struct Unit {
   clang::ASTContext& context;
   clang::Preprocessor& preprocessor;
@@ -83,6 +85,8 @@ struct ParseJob {
   std::string file;
   // Parsed in place of the file's bytes.
   std::optional<std::string> text;
+  // Parsed before them.
+  std::string preamble;
   CompileOptions options;
   // With none, the headers in the resource folder stand in.
   std::optional<Toolkit> toolkit;

@@ -1,5 +1,6 @@
 #include "extractor/reach.hpp"
 
+#include "extractor/opencl.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
@@ -92,6 +93,9 @@ bool starts_with_any(std::string_view name, std::initializer_list<std::string_vi
 const clang::Type* scalar_of(clang::QualType type) {
   const clang::Type* inner =
       type.getNonReferenceType()->getPointeeOrArrayElementType()->getBaseElementTypeUnsafe();
+  if (const auto* vector = inner->getAs<clang::VectorType>()) {
+    return scalar_of(vector->getElementType());
+  }
   const clang::RecordDecl* record = inner->getAsRecordDecl();
   if (record != nullptr && !record->field_empty() && name_of(**record->field_begin()) == "x") {
     return scalar_of(record->field_begin()->getType());
@@ -129,7 +133,10 @@ class ReachVisitor : public ReferenceVisitor {
         pending_.push_back(definition);
       }
     } else if (const auto* variable = dyn_cast<clang::VarDecl>(&declaration)) {
-      reach_.features.shared_memory |= variable->hasAttr<clang::CUDASharedAttr>();
+      const clang::QualType pointee = variable->getType()->getPointeeType();
+      reach_.features.shared_memory |=
+          variable->hasAttr<clang::CUDASharedAttr>() ||
+          (!pointee.isNull() && pointee.getAddressSpace() == clang::LangAS::opencl_local);
       if (variable->isFileVarDecl() && variable->hasInit()) {
         pending_.push_back(variable);
       }
@@ -143,6 +150,21 @@ class ReachVisitor : public ReferenceVisitor {
     }
     return true;
   }
+
+  bool VisitCallExpr(const clang::CallExpr* call) override {
+    using Query = WorkItemQuery::Kind;
+    const std::optional<WorkItemQuery> query = work_item_query(*call);
+    for (std::size_t axis = 0; query && axis < 3; ++axis) {
+      const auto asks = [&](Query kind) {
+        return query->axis.value_or(axis) == axis && (query->kind == kind || query->kind == Query::global_id);
+      };
+      reach_.features.thread_axes.at(axis) |= asks(Query::local_id);
+      reach_.features.block_axes.at(axis) |= asks(Query::group_id);
+    }
+    return true;
+  }
+
+  bool VisitAsTypeExpr(const clang::AsTypeExpr*) override { return reach_.features.reinterprets = true; }
 
   bool VisitAsmStmt(const clang::AsmStmt*) override {
     reach_.features.assembly |= in_project_;
@@ -184,7 +206,22 @@ class ReachVisitor : public ReferenceVisitor {
     return name == "__cuda_builtin_blockIdx_t" ? &reach_.features.block_axes : nullptr;
   }
 
+  void note_opencl_call(std::string_view name) {
+    Features& features = reach_.features;
+    features.atomics |= name.starts_with("atom");
+    features.barriers |= starts_with_any(name, {"barrier", "work_group_", "wait_group_events"});
+    features.warp_operations |= contains(name, "sub_group");
+    features.textures |= contains(name, "_image");
+    if (contains(name, "_linear_id") || contains(name, "sub_group") || contains(name, "work_group_")) {
+      features.thread_axes.fill(true);
+      features.block_axes.fill(true);
+    }
+  }
+
   void note_library_call(const clang::NamedDecl& function) {
+    if (unit_.context.getLangOpts().OpenCL) {
+      return note_opencl_call(name_of(function));
+    }
     Features& features = reach_.features;
     if (auto* axes = axes_of(function); axes != nullptr && llvm::isa<clang::CXXConversionDecl>(function)) {
       axes->fill(true);

@@ -25,7 +25,8 @@ class Allowance {
   Allowance(const Kernel& kernel, const RuleOptions& options)
       : is_functor_(!kernel.functor.empty()),
         lower_precision_(options.allow_lower_precision),
-        fast_maths_(std::ranges::count(kernel.flags.options, "--use_fast_math") > 0) {}
+        fast_maths_(std::ranges::count(kernel.flags.options, "--use_fast_math") > 0 ||
+                    std::ranges::count(kernel.flags.options, "-cl-fast-relaxed-math") > 0) {}
 
   void add(const std::vector<Use>& uses) {
     for (const Use& use : uses) {
@@ -71,7 +72,8 @@ const Usage& original_usage(const Kernel& kernel, const Instance& instance) {
   static std::mutex mutex;
   static std::map<std::string, Usage> known;
   const Program program = original_program(kernel, instance);
-  const std::string key = digest(program.source + instance.expression + kernel.flags.standard);
+  const std::string key =
+      digest(program.source + instance.expression + kernel.flags.standard + kernel.flags.compiler);
   const std::scoped_lock lock(mutex);
   const auto found = known.find(key);
   return found != known.end() ? found->second : known.emplace(key, usage_of(program, {})).first->second;

@@ -27,8 +27,11 @@ class SourceWriter {
     for (const Macro& macro : needs.settings) {
       source_ += text_of(definition_of(macro)) + "\n";
     }
+    const std::string hip_header = "<hip/hip_runtime.h>";
+    source_ +=
+        unit_.preprocessor.isMacroDefined("KERNHONE_HIP_RUNTIME_H") ? "#include " + hip_header + "\n" : "";
     for (const std::string& header : needs.headers) {
-      source_ += "#include " + header + "\n";
+      source_ += header == hip_header || is_opencl() ? "" : "#include " + header + "\n";
     }
     collect(needs);
     std::ranges::stable_sort(pieces_, [&](const Piece& a, const Piece& b) {
@@ -59,6 +62,8 @@ class SourceWriter {
   }
 
  private:
+  bool is_opencl() const { return unit_.context.getLangOpts().OpenCL; }
+
   Piece piece_of(const FileSpan& span) const {
     const TextRange bytes = outline_.text(span.file).with_comments(span.bytes);
     return {unit_.sources.getComposedLoc(span.file, static_cast<unsigned>(bytes.begin)), {span.file, bytes}};
@@ -102,8 +107,9 @@ class SourceWriter {
       }
     }
     for (const clang::SourceLocation pragma :
-         needs.packs ? unit_.trace.pragmas : std::vector<clang::SourceLocation>()) {
-      if (Piece piece = directive_at(pragma); pragma.isFileID() && contains(text_of(piece), "pragma pack")) {
+         needs.packs || is_opencl() ? unit_.trace.pragmas : std::vector<clang::SourceLocation>()) {
+      if (Piece piece = directive_at(pragma); pragma.isFileID() && (contains(text_of(piece), "pragma pack") ||
+                                                                    contains(text_of(piece), " OPENCL "))) {
         pieces_.push_back(std::move(piece));
       }
     }

@@ -6,6 +6,7 @@
 #include "extractor/launches.hpp"
 #include "extractor/lower.hpp"
 #include "extractor/slice.hpp"
+#include "kernel/literals.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
@@ -45,6 +46,9 @@ Kernel describe_declaration(const Unit& unit, const clang::FunctionDecl& definit
                 .line = place.line,
                 .internal = !definition.isExternallyVisible(),
                 .flags = unit.options.flags};
+  if (unit.preprocessor.isMacroDefined("KERNHONE_HIP_RUNTIME_H")) {
+    kernel.flags.language = Language::hip;
+  }
   for (const auto* scope = definition.getDeclContext(); scope != nullptr; scope = scope->getParent()) {
     if (const auto* space = dyn_cast<clang::NamespaceDecl>(scope);
         space != nullptr && !space->isAnonymousNamespace()) {
@@ -272,7 +276,12 @@ void warn_of_errors(const Unit& unit, Summary& summary) {
 Summary summarise(const fs::path& root, const CompileCommand& command, const std::vector<std::string>& names,
                   HostCodeWanted host_code) {
   ParseJob job{.root = root, .file = command.file, .options = read_options(command.folder, command.words)};
-  job.toolkit = find_toolkit(job.options.flags.compiler);
+  const Language platform = platform_of(job.options.flags);
+  job.toolkit = platform == Language::cuda ? find_toolkit(job.options.flags.compiler) : std::nullopt;
+  job.preamble = command.preamble;
+  if (command.literal) {
+    job.text = literal_at(read_file(command.file), *command.literal).text;
+  }
   const auto is_wanted = [&](const std::string& name) {
     return names.empty() || std::ranges::count(names, name) > 0;
   };
@@ -298,7 +307,7 @@ Summary summarise(const fs::path& root, const CompileCommand& command, const std
       }
     }
     note_host_calls(outline, summary);
-    if (host_code == HostCodeWanted::yes) {
+    if (host_code == HostCodeWanted::yes && platform != Language::opencl) {
       summary.host_code = lower_host_code(outline);
     }
     summary.errors = unit.trace.errors.size();
@@ -306,6 +315,10 @@ Summary summarise(const fs::path& root, const CompileCommand& command, const std
     summary.launches = find_launches(outline);
     std::erase_if(summary.launches, [&](const FoundLaunch& launch) { return !is_wanted(launch.name); });
   });
+  for (FoundKernel& found : summary.kernels) {
+    found.kernel.literal =
+        root / found.kernel.file == fs::weakly_canonical(command.file) ? command.literal : std::nullopt;
+  }
   return summary;
 }
 

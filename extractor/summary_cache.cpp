@@ -36,7 +36,8 @@ std::string contents_of(const fs::path& path) {
 fs::path SummaryCache::file_of(const CompileCommand& command) const {
   std::vector<std::string> parts = command.words;
   const auto toolkit = find_toolkit(read_options(command.folder, command.words).flags.compiler);
-  parts.insert(parts.end(), {root_, command.folder, command.file, stamp_of(kernhone_program()),
+  parts.insert(parts.end(), {root_, command.folder, command.file, command.preamble,
+                             std::to_string(command.literal.value_or(0)), stamp_of(kernhone_program()),
                              toolkit ? toolkit->root : "", environment_value("CPATH").value_or(""),
                              environment_value("CPLUS_INCLUDE_PATH").value_or("")});
   return folder_ / digest(pack(parts));

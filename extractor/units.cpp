@@ -112,7 +112,7 @@ void Units::parse(const std::vector<std::size_t>& units) {
 void Units::parse_those_mentioning(const std::vector<std::string>& words) {
   std::vector<std::size_t> chosen;
   for (std::size_t i = 0; i < commands_.size(); ++i) {
-    if (!parsed_[i] && (words.empty() || mentions_.any(commands_[i], words))) {
+    if (!parsed_[i] && (words.empty() || commands_[i].literal || mentions_.any(commands_[i], words))) {
       chosen.push_back(i);
     }
   }

@@ -139,7 +139,8 @@ class TokenChecker {
             unit_.trace.errors, [&](const auto& one) { return variant_line(unit_, one.at) > 0; });
         add(Use{.what = "this declaration cannot be checked, as it does not parse" +
                         (error != unit_.trace.errors.end() ? ": " + error->message : ""),
-                .advice = "write it as standard CUDA C++"},
+                .advice = unit_.context.getLangOpts().OpenCL ? "write it as standard OpenCL C"
+                                                             : "write it as standard C++"},
             token.getLocation());
       }
       begun = !ends;
@@ -281,7 +282,7 @@ std::vector<const clang::FunctionDecl*> entries_of(const Unit& unit) {
     const auto* entry = llvm::dyn_cast<clang::VarDecl>(declaration);
     if (entry != nullptr && name_of(*entry).starts_with(entry_prefix)) {
       kernels.push_back(entry->hasInit() ? llvm::dyn_cast_or_null<clang::FunctionDecl>(
-                                               entry->getInit()->getReferencedDeclOfCallee())
+                                               entry->getInit()->IgnoreCasts()->getReferencedDeclOfCallee())
                                          : nullptr);
     }
   }
@@ -356,11 +357,16 @@ Usage usage_of(const Program& program, const Subject& subject) {
   job.options.system_folders = program.flags.include_folders;
   job.root = resource_folder();
   // Variants use `if constexpr` and the newest instructions whatever the project's standard and architecture.
-  job.options.flags.standard = program.flags.standard.starts_with("c++2") ? program.flags.standard : "c++17";
+  const bool is_opencl = program.flags.language == Language::opencl;
+  if (!is_opencl && !program.flags.standard.starts_with("c++2")) {
+    job.options.flags.standard = "c++17";
+  }
   job.options.arch = 90;
   *job.text += "\n#line 1 \"launch-plan\"\n";
+  *job.text += is_opencl ? "#pragma OPENCL EXTENSION __cl_clang_function_pointers : enable\n" : "";
   for (std::size_t i = 0; i < program.entries.size(); ++i) {
-    *job.text += fmt::format("auto* {}{} = &{};\n", entry_prefix, i, program.entries[i]);
+    *job.text += fmt::format("{} {}{} = {}&{};\n", is_opencl ? "__constant ulong" : "auto*", entry_prefix, i,
+                             is_opencl ? "(ulong)" : "", program.entries[i]);
   }
   Usage usage;
   bool lacks_headers = false;
@@ -370,7 +376,9 @@ Usage usage_of(const Program& program, const Subject& subject) {
   };
   // The stand-ins parse ten times quicker than the toolkit's headers.
   parse(job, examine);
-  job.toolkit = lacks_headers ? find_toolkit(program.flags.compiler) : std::nullopt;
+  job.toolkit = lacks_headers && platform_of(program.flags) == Language::cuda
+                    ? find_toolkit(program.flags.compiler)
+                    : std::nullopt;
   if (job.toolkit) {
     parse(job, examine);
   }

@@ -196,6 +196,10 @@ class UseFinder : public clang::ConstDynamicRecursiveASTVisitor {
   }
 
   bool VisitGCCAsmStmt(const clang::GCCAsmStmt* assembly) override {
+    // An OpenCL device may be the host's own processor.
+    if (unit_.context.getLangOpts().OpenCL) {
+      add(Use{.what = "it has inline assembly", .advice = "write plain OpenCL C"}, assembly->getAsmLoc());
+    }
     for (const Use& use : uses_in_assembly(assembly->getAsmString())) {
       add(use, assembly->getAsmLoc());
     }

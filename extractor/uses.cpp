@@ -77,8 +77,8 @@ void add_instruction(const std::string& word, std::vector<Use>& uses) {
 }  // namespace
 
 std::optional<Use> use_of_type(std::string_view name) {
-  if (is_one_of(name, {"float", "float1", "float2", "float3", "float4", "_Float32", "cuComplex",
-                       "cuFloatComplex"})) {
+  if (is_one_of(name, {"float", "float1", "float2", "float3", "float4", "float8", "float16", "_Float32",
+                       "cuComplex", "cuFloatComplex"})) {
     return narrow("float", float_digits);
   }
   if (is_one_of(name,
@@ -97,16 +97,24 @@ std::optional<Use> use_of_type(std::string_view name) {
 std::optional<Use> use_of_function(std::string_view name) {
   const bool is_builtin = name.starts_with("__");
   if (is_one_of(name, {"clock", "clock64", "system_clock", "steady_clock", "high_resolution_clock"}) ||
-      (is_builtin &&
-       has_any(name, {"clock", "globaltimer", "cyclecounter", "steadycounter", "sreg_pm", "rdtsc"}))) {
+      (is_builtin && has_any(name, {"clock", "globaltimer", "cyclecounter", "steadycounter", "sreg_pm",
+                                    "rdtsc", "s_memtime", "s_memrealtime"}))) {
     return timer(name);
   }
-  if (is_builtin && contains(name, "tf32")) {
+  if (name.starts_with("vstore") && contains(name, "_half")) {
+    return use_of_type("half");
+  }
+  if (is_builtin && (contains(name, "tf32") || contains(name, "xf32"))) {
     return approximate("TF32");
   }
   if (is_one_of(name, {"__cosf", "__exp10f", "__exp2f", "__expf", "__fdividef", "__log10f", "__log2f",
                        "__logf", "__powf", "__sincosf", "__sinf", "__tanf", "__tanhf"}) ||
-      name.ends_with("tanh_approx") ||
+      name.ends_with("tanh_approx") || name.starts_with("native_") || name.starts_with("half_") ||
+      is_one_of(name, {"fast_length", "fast_distance", "fast_normalize"}) ||
+      name.starts_with("__ocml_native_") || name.starts_with("__builtin_amdgcn_rcp") ||
+      name.starts_with("__builtin_amdgcn_rsq") || name.starts_with("__builtin_amdgcn_sqrt") ||
+      name.starts_with("__builtin_amdgcn_exp") || name.starts_with("__builtin_amdgcn_log") ||
+      name.starts_with("__builtin_amdgcn_sin") || name.starts_with("__builtin_amdgcn_cos") ||
       (is_builtin && has_any(name, {"approx", "__nv_fast_", "_ftz", "div_full"}))) {
     return approximate(fmt::format("the approximate intrinsic {}", name));
   }

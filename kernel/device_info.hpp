@@ -8,13 +8,13 @@
 namespace kernhone {
 
 struct DeviceInfo {
-  // "cuda", "emulator".
+  // "cuda", "hip", "opencl", "emulator".
   std::string backend;
   // "NVIDIA H100 80GB HBM3", "emulator, estimating for h100".
   std::string name;
   // False if its times are estimates.
   bool measured = true;
-  // 90 for compute capability 9.0.
+  // 90 for compute capability 9.0. On AMD, 906 for gfx906 and 910 for gfx90a. 0 under OpenCL.
   int arch = 0;
   int sms = 0;
   int warp = 32;
@@ -36,6 +36,16 @@ struct DeviceInfo {
   int single_lanes = 0;
   int double_lanes = 0;
 
+  // "gfx90a", or "" unless HIP compiles for it as an AMD GPU.
+  std::string amd_target;
+  // Whether it is an OpenCL device that runs kernels on the host's processor.
+  bool is_cpu = false;
+
+  // What a patch can tell it from other devices by: "sm_90", "gfx90a", or under OpenCL its name.
+  std::string architecture() const {
+    return !amd_target.empty() ? amd_target : arch > 0 ? "sm_" + std::to_string(arch) : name;
+  }
+
   // What a variant's expressions may ask of it.
   std::map<std::string, std::int64_t> names() const {
     return {{"device.arch", arch},
@@ -44,6 +54,12 @@ struct DeviceInfo {
             {"device.shared", static_cast<std::int64_t>(shared)}};
   }
 };
+
+// DeviceInfo::arch for an AMD target.
+inline int amd_arch(const std::string& target) {
+  const std::size_t last = target.size() - 1;
+  return 10 * std::stoi(target.substr(3, last - 3)) + std::stoi(target.substr(last), nullptr, 16);
+}
 
 // What a launch costs, as the emulator counts it, scaled up from the blocks that it sampled.
 struct Counts {

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "kernel/call_operator.hpp"
+#include "kernel/opencl_plan.hpp"
 #include "kernel/program.hpp"
 #include "kernel/tokens.hpp"
 #include "support/error.hpp"
@@ -162,11 +163,31 @@ std::string stem_of(const Kernel& kernel) {
   return stem.ends_with('_') ? stem : stem + '_';
 }
 
-Placement::Piece piece_of(const Variant& variant, TextRange range, const Placement& placement) {
+Placement::Piece renamed_piece(const Variant& variant, TextRange range, const Placement& placement) {
   const std::string_view text = range.in(variant.code);
   const std::size_t begin = range.begin + std::min(text.find_first_not_of(" \t\n;"), text.size());
   return {rename_identifiers(trim(TextRange{begin, range.end}.in(variant.code)), placement.names),
           line_at(variant.code, begin)};
+}
+
+// OpenCL C has no namespaces, so a plan's functions take the name of its space.
+std::map<std::string, std::string> function_names(const Variant& variant, const std::string& space) {
+  std::map<std::string, std::string> names;
+  for (const Declaration& declaration : variant.declarations) {
+    if (const std::string& name = declaration.function; !name.empty() && !variant.plan.empty()) {
+      names[name] = name == variant.plan[0].kernel ? space : space + "_" + name;
+    }
+  }
+  return names;
+}
+
+// Not every OpenCL compiler takes a name there.
+std::string with_unroll_counts(std::string code, const Placement& placement, const Config& config) {
+  for (const auto& [name, value] : config) {
+    code = replace_all(code, fmt::format("#pragma unroll {}\n", placement.names.at(name)),
+                       fmt::format("#pragma unroll {}\n", value));
+  }
+  return code;
 }
 
 }  // namespace
@@ -177,6 +198,9 @@ void check_fit(const Kernel& kernel, const Variant& variant) {
   }
   check_directives(kernel, variant);
   check_tunables(kernel, variant);
+  if (kernel.flags.language == Language::opencl) {
+    check_opencl_plan(kernel, variant);
+  }
   const auto replaces = [&](const Declaration& declaration) {
     return replaced_function(kernel, variant, declaration) >= 0;
   };
@@ -210,21 +234,31 @@ bool is_admissible(const Instance& instance, const Variant& variant, const Confi
 Placement place(const Kernel& kernel, const Variant& variant, const Config& config) {
   std::string stem = stem_of(kernel);
   Placement placement{.space = stem + "tuned"};
+  const bool is_opencl = kernel.flags.language == Language::opencl;
+  if (is_opencl) {
+    placement.names = function_names(variant, placement.space);
+  }
+  const auto piece_of = [&](TextRange range) {
+    Placement::Piece piece = renamed_piece(variant, range, placement);
+    piece.text = is_opencl ? with_unroll_counts(piece.text, placement, config) : piece.text;
+    return piece;
+  };
   std::ranges::transform(stem, stem.begin(), [](unsigned char c) { return std::toupper(c); });
   for (const Tunable& tunable : variant.tunables) {
     const std::int64_t value = config.at(tunable.name);
     const bool small = value >= std::numeric_limits<int>::min() && value <= std::numeric_limits<int>::max();
     placement.names[tunable.name] = stem + tunable.name;
-    placement.constants +=
-        fmt::format("constexpr {} {}{} = {};\n", small ? "int" : "long long", stem, tunable.name, value);
+    placement.constants += is_opencl ? fmt::format("enum {{ {}{} = {} }};\n", stem, tunable.name, value)
+                                     : fmt::format("constexpr {} {}{} = {};\n", small ? "int" : "long long",
+                                                   stem, tunable.name, value);
   }
   if (!variant.plan.empty()) {
-    placement.pieces.push_back(piece_of(variant, {0, variant.code.size()}, placement));
+    placement.pieces.push_back(piece_of({0, variant.code.size()}));
     return placement;
   }
   std::size_t done = 0;
   for (const Declaration& declaration : variant.declarations) {
-    Placement::Piece piece = piece_of(variant, {done, declaration.range.end}, placement);
+    Placement::Piece piece = piece_of({done, declaration.range.end});
     piece.replaces = replaced_function(kernel, variant, declaration);
     if (piece.replaces >= 0 && kernel.functions[piece.replaces].call) {
       const Function& function = kernel.functions[piece.replaces];

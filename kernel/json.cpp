@@ -9,8 +9,8 @@ KERNHONE_JSON_DEFINE(Type, kind, spelling, size, element, count, fields)
 KERNHONE_JSON_DEFINE(TextRange, begin, end)
 KERNHONE_JSON_DEFINE(SourceRange, file, bytes, line)
 
-KERNHONE_JSON_DEFINE(CompileCommand, folder, file, words)
-KERNHONE_JSON_DEFINE(Flags, compiler, standard, options, include_folders)
+KERNHONE_JSON_DEFINE(CompileCommand, folder, file, words, preamble, literal)
+KERNHONE_JSON_DEFINE(Flags, compiler, standard, options, include_folders, language)
 KERNHONE_JSON_DEFINE(Parameter, name, declaration, default_value)
 KERNHONE_JSON_DEFINE(TemplateArgument, name, text, is_type)
 KERNHONE_JSON_DEFINE(Slot, offset, type)
@@ -22,11 +22,12 @@ KERNHONE_JSON_DEFINE(Function, name, extracted, original, on_host, shared, call)
 KERNHONE_JSON_DEFINE(LaunchSyntax, callee, configuration, arguments, written_out)
 KERNHONE_JSON_DEFINE(LaunchFacts::Argument, integer, real, bytes, buffer)
 KERNHONE_JSON_DEFINE(LaunchFacts, grid, block, shared, arguments, repeats)
-KERNHONE_JSON_DEFINE(LaunchSite, range, syntax, obstacle, instance, declaration, facts, launches_others)
+KERNHONE_JSON_DEFINE(LaunchSite, range, syntax, obstacle, instance, declaration, facts, launches_others,
+                     setters)
 KERNHONE_JSON_DEFINE(Features, thread_axes, block_axes, atomics, barriers, shared_memory, warp_operations,
                      assembly, reinterprets, textures)
 KERNHONE_JSON_DEFINE(Kernel, id, name, scope, file, line, internal, template_header, parameters, flags,
-                     source, functions, instances, launches, features, body, functor, obstacle)
+                     source, functions, instances, launches, features, body, functor, obstacle, literal)
 
 KERNHONE_JSON_DEFINE(Dim3, x, y, z)
 KERNHONE_JSON_DEFINE(Geometry, grid, block, shared, cooperative)
@@ -38,7 +39,7 @@ KERNHONE_JSON_DEFINE(Workload, name, synthesised, instance, geometry, arguments,
 
 KERNHONE_JSON_DEFINE(DeviceInfo, backend, name, measured, arch, sms, warp, max_threads, shared, l2, memory,
                      bandwidth, clock, sm_threads, sm_blocks, sm_registers, sm_shared, single_lanes,
-                     double_lanes)
+                     double_lanes, amd_target, is_cpu)
 KERNHONE_JSON_DEFINE(Bottleneck, limit, floor_seconds, facts)
 KERNHONE_JSON_DEFINE(Counts, warps, warp_instructions, requests, sectors, shared_requests, bank_conflicts,
                      atomics, active_lanes, least_sectors)

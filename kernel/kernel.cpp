@@ -20,6 +20,20 @@ bool works_on_memory(const Node& node) {
 
 }  // namespace
 
+Language platform_of(const Flags& flags) {
+  const bool by_nvcc =
+      flags.compiler.empty() || flags.compiler.ends_with("nvcc") || flags.compiler.ends_with("nvcc_wrapper");
+  return flags.language == Language::hip && by_nvcc ? Language::cuda : flags.language;
+}
+
+std::string opencl_options(const Flags& flags) {
+  std::string options = flags.standard.empty() ? "" : "-cl-std=" + flags.standard;
+  for (const std::string& option : flags.options) {
+    options += " " + option;
+  }
+  return options;
+}
+
 std::string qualified_name(const Kernel& kernel) {
   std::string name;
   for (const std::string& space : kernel.scope) {

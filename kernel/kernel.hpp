@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "kernel/body.hpp"
+#include "kernel/language.hpp"
 #include "kernel/range.hpp"
 #include "kernel/type.hpp"
 
@@ -21,7 +22,16 @@ struct CompileCommand {
   std::string file;
   // The compiler first.
   std::vector<std::string> words;
+  // For an OpenCL program: what the application puts in front of its source,
+  std::string preamble;
+  // and the Literal::start of the string in `file` that holds it, unless it is the whole file.
+  std::optional<std::size_t> literal;
+
+  bool operator==(const CompileCommand&) const = default;
 };
+
+// The compiler in the command of an OpenCL program, which the application builds as it runs.
+inline constexpr const char* opencl_compiler = "opencl";
 
 // What of a compile command still matters once the source has been extracted.
 struct Flags {
@@ -34,6 +44,8 @@ struct Flags {
   std::vector<std::string> options;
   // Absolute folders of libraries that the extracted source still includes, other than the toolkit's.
   std::vector<std::string> include_folders;
+  // For OpenCL, `standard` is as in "CL1.2" and the options are clBuildProgram's.
+  Language language = Language::cuda;
 };
 
 struct Parameter {
@@ -163,6 +175,9 @@ struct LaunchSite {
   std::vector<LaunchFacts> facts;
   // Whether it launches an instance that Kernel::instances lacks, such as one for a lambda.
   bool launches_others = false;
+  // For OpenCL, `syntax` holds only the callee, and `declaration` is that of the cl_kernel. These are the
+  // callees that set its arguments.
+  std::vector<TextRange> setters;
 };
 
 // What the kernel, with all that it calls, makes use of.
@@ -208,7 +223,15 @@ struct Kernel {
   std::string functor;
   // Why it has no source, or "". Its instances then have only their signatures.
   std::string obstacle;
+  // As in its CompileCommand. If it is set, the functions' ranges are in the Literal's text.
+  std::optional<std::size_t> literal;
 };
+
+// What the project's compiler builds for. HIP that nvcc compiles is CUDA to all but the source.
+Language platform_of(const Flags& flags);
+
+// For clBuildProgram.
+std::string opencl_options(const Flags& flags);
 
 // With its scope: "ns::step".
 std::string qualified_name(const Kernel& kernel);

@@ -134,6 +134,18 @@ std::string plan_part(const Kernel& kernel, const Instance& instance, const Vari
                      types, in_scope(space, local), plan_facts_name, join(facts, ",\n  "));
 }
 
+Program opencl_program(const Kernel& kernel, const Variant& variant, const Placement& placement,
+                       Program program) {
+  if (variant.plan.empty()) {
+    program.source = "#line 1 \"kernel.cu\"\n" + spliced_source(kernel, placement);
+  } else {
+    program.source +=
+        "\n#line 1 \"launch-plan\"\n" + placement.constants + variant_part(placement.pieces.at(0));
+    program.entries = {rename_identifiers(variant.plan[0].kernel, placement.names)};
+  }
+  return program;
+}
+
 }  // namespace
 
 Program original_program(const Kernel& kernel, const Instance& instance) {
@@ -166,6 +178,9 @@ Program variant_program(const Kernel& kernel, const Instance& instance, const Va
   check_fit(kernel, variant);
   const Placement placement = place(kernel, variant, config);
   Program program = original_program(kernel, instance);
+  if (kernel.flags.language == Language::opencl) {
+    return opencl_program(kernel, variant, placement, std::move(program));
+  }
   std::string includes = "#line 1 \"variant.cu\"\n";
   for (const std::string& header : variant.includes) {
     includes += "#include " + header + "\n";

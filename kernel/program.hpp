@@ -15,7 +15,7 @@ struct Program {
   // `#line` directives name its parts "kernel.cu", "variant.cu" and "launch-plan".
   std::string source;
   // Expressions for the kernels to launch, one for each line of the plan, and for the global variables:
-  // those of the Instance in order, then plan_facts_name for a variant.
+  // those of the Instance in order, then plan_facts_name for a variant that is not OpenCL.
   std::vector<std::string> entries;
   std::vector<std::string> globals;
   Flags flags;
@@ -46,9 +46,9 @@ bool is_admissible(const Instance& instance, const Variant& variant, const Confi
 struct Placement {
   // The namespace, inside the kernel's own, that holds the code of a variant with a plan: "row_dot_tuned".
   std::string space;
-  // Each tunable's name in the project: ROWS is ROW_DOT_ROWS.
+  // Each tunable's name in the project: ROWS is ROW_DOT_ROWS. In OpenCL, those of a plan's functions too.
   std::map<std::string, std::string> names;
-  // One `constexpr` line for each tunable.
+  // One line for each tunable.
   std::string constants;
 
   struct Piece {

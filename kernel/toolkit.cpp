@@ -49,6 +49,11 @@ std::optional<Toolkit> find_toolkit(std::string_view compiler) {
   return std::nullopt;
 }
 
+std::optional<fs::path> find_hipcc() {
+  const std::optional<fs::path> found = find_program("hipcc");
+  return found ? found : find_program(environment_value("ROCM_PATH").value_or("/opt/rocm") + "/bin/hipcc");
+}
+
 std::optional<fs::path> find_library(const Toolkit& toolkit, const std::string& name) {
   for (const fs::path& folder : toolkit.library_folders) {
     for (const auto& file : fs::directory_iterator(folder)) {

@@ -20,7 +20,13 @@ struct Toolkit {
 // /usr/local/cuda. KERNHONE_CUDA_HOME overrides them all, and "none" there means that there is no toolkit.
 std::optional<Toolkit> find_toolkit(std::string_view compiler = "");
 
-// One of its shared libraries, in any version: "libnvrtc".
+// AMD's compiler: on PATH, in ROCM_PATH or in /opt/rocm.
+std::optional<fs::path> find_hipcc();
+
+// Its hip/hip_runtime.h makes CUDA of HIP: for the extractor, the emulator and NVIDIA's compilers.
+inline fs::path hip_mapping_folder() { return resource_folder() / "hip"; }
+
+// One of the toolkit's shared libraries, in any version: "libnvrtc".
 std::optional<fs::path> find_library(const Toolkit& toolkit, const std::string& name);
 
 }  // namespace kernhone

@@ -58,6 +58,13 @@ inline bool is_integer(TypeKind kind) {
 
 inline bool is_floating(TypeKind kind) { return kind == TypeKind::floating || kind == TypeKind::bfloat; }
 
+// An OpenCL parameter that points to `__local` memory. Its bytes hold the size of that memory.
+inline bool is_local_memory(const Type& type) {
+  return type.kind == TypeKind::opaque && type.spelling == "__local";
+}
+// Each such parameter's memory starts at a multiple of this, and Geometry::shared holds them all.
+inline constexpr std::size_t local_memory_alignment = 128;
+
 // A part of a value that is neither a record nor an array.
 struct Leaf {
   std::size_t offset = 0;

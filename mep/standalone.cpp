@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "devices/cuda/anchors.hpp"
+#include "devices/hip/compile.hpp"
 #include "kernel/program.hpp"
+#include "kernel/toolkit.hpp"
 #include "support/embedded.hpp"
 #include "support/text.hpp"
 
@@ -66,7 +68,11 @@ std::string workload_text(const Workload& workload) {
       list(workload.allocations, allocation_text, ",\n                      "), workload.needs_addresses);
 }
 
-std::string flags_text(const Flags& flags) {
+std::string for_make(const std::vector<std::string>& words) {
+  return replace_all(replace_all(shell_line(words), "$", "$$"), "#", "\\#");
+}
+
+std::vector<std::string> nvcc_options(const Flags& flags) {
   std::vector<std::string> words = flags.options;
   if (!flags.standard.empty()) {
     words.push_back("--std=" + flags.standard);
@@ -74,7 +80,14 @@ std::string flags_text(const Flags& flags) {
   for (const std::string& folder : flags.include_folders) {
     words.push_back("-I" + folder);
   }
-  return replace_all(replace_all(shell_line(words), "$", "$$"), "#", "\\#");
+  return words;
+}
+
+std::string entry_text(const Program& program) {
+  if (program.flags.language == Language::opencl) {
+    return program.entries.at(0) + " " + opencl_options(program.flags) + "\n";
+  }
+  return "#include KERNEL_FILE" + anchor_lines(program.entries, program.globals);
 }
 
 }  // namespace
@@ -92,14 +105,21 @@ void write_standalone(const fs::path& folder, const Mep& mep) {
   std::vector<std::string> entries;
   for (std::size_t i = 0; i < mep.kernel.instances.size(); ++i) {
     if (std::ranges::count(mep.workloads, i, &Workload::instance) > 0) {
-      const Program program = original_program(mep.kernel, mep.kernel.instances[i]);
       entries.push_back(fmt::format("entry_{}", i));
       write_file(folder / "harness" / (entries.back() + ".cu"),
-                 "#include KERNEL_FILE" + anchor_lines(program.entries, program.globals));
+                 entry_text(original_program(mep.kernel, mep.kernel.instances[i])));
     }
   }
-  write_file(folder / "kernel.mk", fmt::format("ENTRIES := {}\nKERNEL_FLAGS := {}\n", join(entries, " "),
-                                               flags_text(mep.kernel.flags)));
+  const Flags& flags = mep.kernel.flags;
+  std::string settings = fmt::format("PLATFORM := {}\nENTRIES := {}\nKERNEL_FLAGS := {}\n",
+                                     lower_case(language_name(platform_of(flags))), join(entries, " "),
+                                     for_make(nvcc_options(flags)));
+  if (flags.language == Language::hip) {
+    settings += fmt::format("HIP_FLAGS := {}\n", for_make(hip_options(flags)));
+    fs::copy(hip_mapping_folder(), folder / "harness/mapping",
+             fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+  }
+  write_file(folder / "kernel.mk", settings);
 }
 
 }  // namespace kernhone

@@ -11,7 +11,8 @@ namespace kernhone {
 std::vector<Part> parts_of(const Profile& profile, const Winner& winner) {
   const Kernel& kernel = winner.kernel;
   const Variant variant = parse_variant(winner.proposal.text);
-  const std::string space = place(kernel, variant, winner.trial.config).space + "::";
+  const Placement placement = place(kernel, variant, winner.trial.config);
+  const std::string space = placement.space + "::";
   const std::vector<PlannedLaunch> plan = plan_of(kernel, variant);
   const bool launches_original = std::ranges::any_of(plan, [&](const PlannedLaunch& launch) {
     return variant.plan.empty() || !variant.defines(launch.kernel);
@@ -20,6 +21,11 @@ std::vector<Part> parts_of(const Profile& profile, const Winner& winner) {
   // For each of the profile's entries, its name if it is this kernel's, and whether the patch can launch it.
   std::vector<std::pair<std::string, bool>> names;
   for (const Profile::Entry& entry : profile.entries) {
+    // OpenCL has no namespaces, and its plan has one launch.
+    if (kernel.flags.language == Language::opencl && entry.symbol == placement.space) {
+      names.emplace_back(plan.at(0).kernel, true);
+      continue;
+    }
     const std::string name = base_name(entry.signature);
     const std::string head = " " + entry.signature.substr(0, entry.signature.find_first_of("(<"));
     const bool is_new = head.ends_with(" " + space + name) || head.ends_with(":" + space + name);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "kernel/tokens.hpp"
 #include "patch/branches.hpp"
@@ -104,6 +105,10 @@ constexpr std::string_view shared_with_hip[] = {
     "__global__", "__device__",        "__host__", "__shared__",    "__restrict__", "__forceinline__",
     "__align__",  "__launch_bounds__", "__ldg",    "__syncthreads", "__noinline__", "__threadfence"};
 
+// HIP's own, whose meaning depends on the width of a warp.
+constexpr std::string_view hip_warp_words[] = {"__shfl", "__shfl_up", "__shfl_down", "__shfl_xor", "__ballot",
+                                               "__any",  "__all",     "__lane_id",   "warpSize"};
+
 // The first toolkit that compiles for it, in full.
 int toolkit_for(int arch) {
   return arch >= 100 ? 12080 : arch >= 90 ? 12000 : arch == 89 ? 11080 : arch >= 80 ? 11010 : 0;
@@ -141,7 +146,7 @@ class Finder {
       : kernel_(kernel),
         variant_(variant),
         device_(device),
-        other_vendor_(other_vendor),
+        other_vendor_(other_vendor || is_hip()),
         unconditional_(without_common_blocks(kernel.source, kernel.source)),
         known_(names_used_in(unconditional_)) {}
 
@@ -153,14 +158,46 @@ class Finder {
       }
     }
     read_code(without_common_blocks(variant_.code, kernel_.source));
-    // The launcher asks the runtime, and takes its scratch from cudaMallocAsync.
-    demands_.nvidia |= other_vendor_ && !variant_.plan.empty();
-    demands_.toolkit = std::max(demands_.toolkit, variant_.scratch.empty() ? 0 : 11020);
+    // A launcher in CUDA asks that runtime, and takes its scratch from cudaMallocAsync.
+    if (!is_hip()) {
+      demands_.nvidia |= other_vendor_ && !variant_.plan.empty();
+      demands_.toolkit = std::max(demands_.toolkit, variant_.scratch.empty() ? 0 : 11020);
+    }
     return demands_;
   }
 
  private:
+  bool is_hip() const { return kernel_.flags.language == Language::hip; }
+  bool on_amd() const { return !device_.amd_target.empty(); }
+
+  // No macro gives the width in every version of ROCm, so a splice is kept to the target.
+  void demand_warp_width() {
+    if (!variant_.plan.empty()) {
+      demands_.warp = device_.warp;
+    } else {
+      demand({});
+    }
+  }
+
+  void read_name(const std::string& name) {
+    if (is_hip() && std::ranges::count(hip_warp_words, name) > 0) {
+      demand_warp_width();
+    } else if (known_.contains(name)) {
+      return;
+    } else if (name.starts_with("__builtin_amdgcn")) {
+      demand({});
+    } else {
+      demand(intrinsics, name);
+      (on_amd() ? demands_.amd : demands_.nvidia) |=
+          other_vendor_ && name.starts_with("__") && std::ranges::count(shared_with_hip, name) == 0;
+    }
+  }
+
   void demand(const Feature& feature) {
+    if (on_amd()) {
+      demands_.amd_target = device_.amd_target;
+      return;
+    }
     const int arch = feature.arch == as_judged ? device_.arch : feature.arch;
     demands_.nvidia |= other_vendor_;
     demands_.least_arch = std::max(demands_.least_arch, arch);
@@ -204,7 +241,7 @@ class Finder {
     const bool has_doubles = std::ranges::any_of(kernel_.instances, [](const Instance& instance) {
       return std::ranges::count(instance.types, "double", &Type::spelling) > 0;
     });
-    if (has_doubles && !known_.contains("atomicAdd")) {
+    if (has_doubles && !is_hip() && !known_.contains("atomicAdd")) {
       demands_.least_arch = std::max(demands_.least_arch, 60);
     }
   }
@@ -219,10 +256,8 @@ class Finder {
         read_assembly(assembly_text(Tokens(tokens).subspan(i + 1)));
       } else if (text == "atomicAdd") {
         read_atomic_add(Tokens(tokens).subspan(i));
-      } else if (tokens[i].kind == Token::Kind::identifier && !known_.contains(text)) {
-        demand(intrinsics, text);
-        demands_.nvidia |=
-            other_vendor_ && text.starts_with("__") && std::ranges::count(shared_with_hip, text) == 0;
+      } else if (tokens[i].kind == Token::Kind::identifier) {
+        read_name(text);
       }
     }
   }
@@ -246,12 +281,14 @@ std::string all_of(Words conditions) {
 
 std::string Demands::build_condition() const {
   return all_of({nvidia || toolkit > 0 ? "defined(CUDART_VERSION)" : "",
+                 amd ? "defined(__HIP_PLATFORM_AMD__)" : "",
                  toolkit > 0 ? fmt::format("CUDART_VERSION >= {}", toolkit) : "",
                  all_of({macros.begin(), macros.end()})});
 }
 
 std::string Demands::arch_condition() const {
-  return all_of({least_arch > 0 || arch_limit > 0 ? "defined(__CUDA_ARCH__)" : "",
+  return all_of({amd_target.empty() ? "" : "defined(__" + amd_target + "__)",
+                 least_arch > 0 || arch_limit > 0 ? "defined(__CUDA_ARCH__)" : "",
                  least_arch > 0 ? fmt::format("__CUDA_ARCH__ >= {}", 10 * least_arch) : "",
                  arch_limit > 0 ? fmt::format("__CUDA_ARCH__ < {}", 10 * arch_limit) : ""});
 }
@@ -261,7 +298,10 @@ std::string Demands::condition() const { return all_of({build_condition(), arch_
 bool Demands::admits(int arch) const { return arch >= least_arch && (arch_limit == 0 || arch < arch_limit); }
 
 std::vector<std::string> Demands::in_words() const {
-  Words words = {least_arch > 0 ? fmt::format("-arch=sm_{} or later", least_arch) : "",
+  Words words = {!amd_target.empty() ? "--offload-arch=" + amd_target
+                 : amd               ? "HIP for AMD"
+                                     : "",
+                 least_arch > 0 ? fmt::format("-arch=sm_{} or later", least_arch) : "",
                  arch_limit > 0 ? fmt::format("an -arch before sm_{}", arch_limit) : "",
                  toolkit > 0 ? fmt::format("CUDA {}.{} or later", toolkit / 1000, toolkit % 1000 / 10)
                  : nvidia    ? "CUDA"
@@ -273,8 +313,36 @@ std::vector<std::string> Demands::in_words() const {
 
 Demands demands_of(const Kernel& kernel, const Variant& variant, const DeviceInfo& device,
                    const Habits& habits) {
-  Demands demands = Finder(kernel, variant, device, habits.builds_with_hip).find();
+  Demands demands = kernel.flags.language == Language::opencl
+                        ? Demands()
+                        : Finder(kernel, variant, device, habits.builds_with_hip).find();
   keep_to_configuration(demands, kernel, variant, device.arch, habits);
+  // The vendor's macros that the code tests had this vendor's values.
+  if (!device.amd_target.empty()) {
+    demands.amd |= std::exchange(demands.nvidia, false);
+    if (std::exchange(demands.least_arch, 0) + std::exchange(demands.arch_limit, 0) > 0) {
+      demands.amd_target = device.amd_target;
+    }
+    demands.device_arch = demands.amd_target.empty() ? 0 : device.arch;
+  }
+  return demands;
+}
+
+Demands demands_of(const Winner& winner, const Habits& habits) {
+  const Variant variant = parse_variant(winner.proposal.text);
+  const DeviceInfo& device = winner.device;
+  Demands demands = demands_of(winner.kernel, variant, device, habits);
+  if (!winner.exclusive || winner.kernel.flags.language == Language::opencl) {
+    return demands;
+  }
+  if (!variant.plan.empty()) {
+    demands.device_arch = device.arch;
+  } else if (device.amd_target.empty()) {
+    demands.least_arch = device.arch;
+    demands.arch_limit = device.arch + 1;
+  } else {
+    demands.amd_target = device.amd_target;
+  }
   return demands;
 }
 

@@ -9,6 +9,7 @@
 #include "kernel/kernel.hpp"
 #include "kernel/variant.hpp"
 #include "patch/habits.hpp"
+#include "patch/message.hpp"
 
 namespace kernhone {
 
@@ -21,6 +22,12 @@ struct Demands {
   // As in CUDART_VERSION. 0 is any toolkit.
   int toolkit = 0;
   bool nvidia = false;
+  bool amd = false;
+  // The one AMD target that it is compiled for, or "".
+  std::string amd_target;
+  // What a launcher asks of the device itself: its DeviceInfo::arch and its warp width. 0 is any.
+  int device_arch = 0;
+  int warp = 0;
   // Conditions on the project's macros.
   std::set<std::string> macros;
   // The type for which each of these macros and template parameters must stand. No #if can test that, but a
@@ -44,5 +51,6 @@ struct Demands {
 // `device` is the one that judged the variant.
 Demands demands_of(const Kernel& kernel, const Variant& variant, const DeviceInfo& device,
                    const Habits& habits = {});
+Demands demands_of(const Winner& winner, const Habits& habits = {});
 
 }  // namespace kernhone

@@ -15,8 +15,9 @@ namespace kernhone {
 // A Change in the making, and what both kinds of variant need to make it.
 class Editor {
  public:
-  Editor(fs::path root, const Habits& habits, const Winner& winner, const Variant& variant);
+  Editor(fs::path root, const Habits& habits, const Winner& winner, const Variant& variant, Chain chain);
 
+  // For the file of an OpenCL program in a string literal, the literal's text.
   const SourceFile& file(const std::string& name);
   // The innermost first. Their ranges are in the file's clean_text.
   std::vector<Branch> branches_around(const SourceRange& range);
@@ -37,6 +38,9 @@ class Editor {
   };
   MacroFence macro_fence(const std::string& file);
 
+  const fs::path root;
+  const Chain chain;
+  const Winner& winner;
   const Habits& habits;
   const Kernel& kernel;
   const Variant& variant;
@@ -51,7 +55,6 @@ class Editor {
  private:
   void pin_superseded_helpers();
 
-  fs::path root_;
   std::map<std::string, SourceFile> files_;
 };
 
@@ -60,5 +63,7 @@ void add_plan(Editor& editor);
 
 std::optional<std::string> splice_obstacle(const Kernel& kernel, const Placement& placement);
 void add_splices(Editor& editor, std::string_view added_before);
+
+void add_opencl_change(Editor& editor, std::string_view added_before);
 
 }  // namespace kernhone

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernel/literals.hpp"
 #include "patch/branches.hpp"
 #include "patch/configuration.hpp"
 #include "patch/editor.hpp"
@@ -39,14 +40,16 @@ bool is_plain(const Instance& instance) {
 
 }  // namespace
 
-Editor::Editor(fs::path root, const Habits& habits, const Winner& winner, const Variant& variant)
-    : habits(habits),
+Editor::Editor(fs::path root, const Habits& habits, const Winner& winner, const Variant& variant, Chain chain)
+    : root(std::move(root)),
+      chain(std::move(chain)),
+      winner(winner),
+      habits(habits),
       kernel(winner.kernel),
       variant(variant),
       config(winner.trial.config),
       placement(in_style(kernel, place(kernel, variant, config))),
-      demands(demands_of(kernel, variant, winner.device, habits)),
-      root_(std::move(root)) {
+      demands(demands_of(winner, habits)) {
   pin_superseded_helpers();
 }
 
@@ -94,8 +97,12 @@ void Editor::pin_superseded_helpers() {
 }
 
 const SourceFile& Editor::file(const std::string& name) {
-  const auto found = files_.find(name);
-  return found != files_.end() ? found->second : files_.emplace(name, read_file(root_ / name)).first->second;
+  if (!files_.contains(name)) {
+    const std::string bytes = read_file(root / name);
+    files_.emplace(name,
+                   kernel.literal && name == kernel.file ? literal_at(bytes, *kernel.literal).text : bytes);
+  }
+  return files_.at(name);
 }
 
 std::string Editor::text_at(const SourceRange& range, const std::string& name) {
@@ -121,7 +128,8 @@ void Editor::add_includes(const SourceRange& place) {
     const bool minds_arch = header.starts_with("<cuda/") && demands.least_arch > 0;
     const Demands own{.least_arch = minds_arch ? demands.least_arch : 0,
                       .toolkit = demands.toolkit,
-                      .nvidia = demands.nvidia};
+                      .nvidia = demands.nvidia,
+                      .amd = demands.amd};
     if (const auto edit = file(place.file).include(header, place.bytes.begin, own.condition())) {
       includes[place.file].push_back(*edit);
     }
@@ -234,15 +242,17 @@ std::optional<std::string> patch_obstacle(const Kernel& kernel, const Variant& v
 }
 
 Change make_change(const fs::path& root, const Habits& habits, const Winner& winner,
-                   std::string_view added_before) {
+                   std::string_view added_before, const Chain& chain) {
   const Kernel& kernel = winner.kernel;
   const Variant variant = parse_variant(winner.proposal.text);
   check_fit(kernel, variant);
   if (const auto obstacle = patch_obstacle(kernel, variant)) {
     throw InputError(*obstacle);
   }
-  Editor editor(root, habits, winner, variant);
-  if (variant.plan.empty()) {
+  Editor editor(root, habits, winner, variant, chain);
+  if (kernel.flags.language == Language::opencl) {
+    add_opencl_change(editor, added_before);
+  } else if (variant.plan.empty()) {
     add_splices(editor, added_before);
     fence_splices(editor);
   } else {
@@ -255,6 +265,10 @@ Change make_change(const fs::path& root, const Habits& habits, const Winner& win
   if (const std::vector<std::string> demands = editor.demands.in_words(); !demands.empty()) {
     editor.change.notes.push_back(fmt::format(
         "The new code is compiled only with {}. Any other build runs the original.", join(demands, ", ")));
+  }
+  if (editor.demands.warp > 0) {
+    editor.change.notes.push_back(
+        fmt::format("The new code runs only where a warp has {} threads.", editor.demands.warp));
   }
   for (const auto& [macro, type] : editor.demands.types) {
     editor.change.notes.push_back(fmt::format(

@@ -23,6 +23,16 @@ struct Change {
   std::vector<std::string> sites_left;
   // Sentences for the patch's message.
   std::vector<std::string> notes;
+  // For a plan: what a site calls, as "SPACE::launch". In OpenCL, just SPACE.
+  std::string launcher;
+};
+
+// Where a plan stands among those for the kernel's other architectures.
+struct Chain {
+  // Whether the launch sites call it.
+  bool is_first = true;
+  // The Change::launcher that gets the launches which it does not take, or "" for the original.
+  std::string next;
 };
 
 // Marks a launch that no variant was checked for, so that no patch changes what it runs.
@@ -42,6 +52,6 @@ std::optional<std::string> patch_obstacle(const Kernel& kernel, const Variant& v
 // file is no longer what the kernel was extracted from. `added_before` is the code that earlier patches add,
 // whose names are taken.
 Change make_change(const fs::path& root, const Habits& habits, const Winner& winner,
-                   std::string_view added_before = "");
+                   std::string_view added_before = "", const Chain& chain = {});
 
 }  // namespace kernhone

@@ -209,7 +209,10 @@ class DeviceFence {
       const std::size_t close = tokens.back().range.begin;
       const std::optional<std::size_t> start = line_start_at(file_.bytes(), close);
       edits_.push_back(file_.insert_after(tokens[open].range.end, line));
-      edits_.push_back({{start.value_or(close), start.value_or(close)}, start ? "#endif\n" : "\n#endif\n"});
+      // The host cannot tell when an AMD GPU runs code for a generic target.
+      const std::string end =
+          demands_.amd_target.empty() ? "#endif\n" : "#else\n  __builtin_trap();\n#endif\n";
+      edits_.push_back({{start.value_or(close), start.value_or(close)}, start ? end : "\n" + end});
     }
   }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernel/expression.hpp"
+#include "kernel/language.hpp"
 
 namespace kernhone {
 
@@ -50,7 +51,7 @@ class HostCode {
   // The name of a helper: int64, is_valid, can_launch, Scratch, or another of host_helpers.cpp.
   std::string helper(const std::string& name);
   // Of the helpers that have been used, each followed by an empty line.
-  std::string definitions();
+  std::string definitions(Language language = Language::cuda);
 
  private:
   struct Typed {

@@ -3,6 +3,7 @@
 #include "kernel/tokens.hpp"
 #include "patch/host_code.hpp"
 #include "patch/source_text.hpp"
+#include "support/text.hpp"
 
 namespace kernhone {
 namespace {
@@ -10,6 +11,8 @@ namespace {
 struct Helper {
   const char* name;
   std::string_view text;
+  // Where HIP needs more than other names.
+  std::string_view hip_text;
 };
 
 // Each may use those before it. They are C++11, and avoid names that projects make macros of: min, max, T.
@@ -55,6 +58,36 @@ bool can_launch(Function* kernel, int64 threads, int64 bytes) {
          threads <= limits.maxThreadsPerBlock &&
          (bytes <= limits.maxDynamicSharedSizeBytes ||
           succeeded(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, int(bytes))));
+})",
+     R"(// Opts into large shared memory where that is needed. On AMD that call succeeds, and changes nothing.
+template <class Function>
+bool can_launch(Function* kernel, int64 threads, int64 bytes) {
+  const void* handle = reinterpret_cast<const void*>(kernel);
+  hipFuncAttributes limits;
+  return bytes >= 0 && bytes <= 2147483647 && succeeded(hipFuncGetAttributes(&limits, handle)) &&
+         threads <= limits.maxThreadsPerBlock &&
+         (bytes <= limits.maxDynamicSharedSizeBytes ||
+          (succeeded(hipFuncSetAttribute(handle, hipFuncAttributeMaxDynamicSharedMemorySize, int(bytes))) &&
+           succeeded(hipFuncGetAttributes(&limits, handle)) && bytes <= limits.maxDynamicSharedSizeBytes));
+})"},
+    {"device_arch", "", R"(// 90 for sm_90, 906 for gfx906 and 910 for gfx90a.
+inline int device_arch() {
+#ifdef __HIP_PLATFORM_AMD__
+  static thread_local int known_device = -1;
+  static thread_local int arch = 0;
+  int device = 0;
+  hipDeviceProp_t properties;
+  if (succeeded(hipGetDevice(&device)) && device != known_device &&
+      succeeded(hipGetDeviceProperties(&properties, device))) {
+    const int digits = int(strtol(properties.gcnArchName + 3, nullptr, 16));
+    arch = digits / 4096 * 1000 + digits / 256 % 16 * 100 + digits / 16 % 16 * 10 + digits % 16;
+    known_device = device;
+  }
+  return arch;
+#else
+  return 10 * device_attribute(hipDeviceAttributeComputeCapabilityMajor) +
+         device_attribute(hipDeviceAttributeComputeCapabilityMinor);
+#endif
 })"},
     {"is_compiled",
      R"(// What counts is the architecture that the kernel was compiled for, which may be older than the GPU's.
@@ -97,23 +130,36 @@ struct Scratch {
 };)"},
 };
 
+// The helpers that only an NVIDIA build has stay in CUDA.
+std::string text_of(const Helper& helper, Language language) {
+  const std::string_view name = helper.name;
+  if (language != Language::hip || name == "is_compiled" || name == "copy_carveout") {
+    return std::string(helper.text);
+  }
+  return helper.hip_text.empty()
+             ? replace_all(replace_all(helper.text, "cudaDeviceAttr ", "hipDeviceAttribute_t "), "cuda",
+                           "hip")
+             : std::string(helper.hip_text);
+}
+
 }  // namespace
 
 std::string HostCode::helper(const std::string& name) {
   return helpers_.try_emplace(name, fresh_name(name, taken_)).first->second;
 }
 
-std::string HostCode::definitions() {
+std::string HostCode::definitions(Language language) {
   std::set<std::string> needed;
   for (const Helper& each : helpers | std::views::reverse) {
     if (needed.contains(each.name) || helpers_.contains(each.name)) {
       helper(each.name);
-      needed.merge(names_used_in(each.text));
+      needed.merge(names_used_in(text_of(each, language)));
     }
   }
   std::string text;
   for (const Helper& each : helpers) {
-    text += helpers_.contains(each.name) ? rename_identifiers(each.text, helpers_) + "\n\n" : "";
+    text +=
+        helpers_.contains(each.name) ? rename_identifiers(text_of(each, language), helpers_) + "\n\n" : "";
   }
   return text;
 }

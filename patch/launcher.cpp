@@ -124,10 +124,8 @@ class Printer {
     const std::string condition = options_.demands.build_condition();
     const std::string faster = indent(only_if(guards_, planned), "  ");
     const std::string body =
-        fmt::format("{}  {}<<<{}, {}, {}, {}>>>({});\n",
-                    condition.empty() ? faster : "#if " + condition + "\n" + faster + "#endif\n",
-                    original(""), own("grid"), own("block"), own("shared"), own("stream"), join(names, ", "));
-    return {name, code_.definitions(),
+        (condition.empty() ? faster : "#if " + condition + "\n" + faster + "#endif\n") + fallback(names);
+    return {name, code_.definitions(kernel_.flags.language),
             fmt::format("// Does the work of {}, and launches that itself where the faster code does not "
                         "apply.\n{} {{\n{}}}",
                         kernel_.name,
@@ -150,6 +148,17 @@ class Printer {
   }
 
   std::string own(const std::string& name) const { return fresh_name(name, taken_); }
+
+  std::string fallback(std::vector<std::string> arguments) const {
+    const std::string launch = join({own("grid"), own("block"), own("shared"), own("stream")}, ", ");
+    const std::string callee = original("");
+    if (options_.next.empty()) {
+      return fmt::format("  {}<<<{}>>>({});\n", callee, launch, join(arguments, ", "));
+    }
+    arguments.insert(arguments.begin(), launch);
+    return fmt::format("  {}{}({});\n", options_.next,
+                       is_generic(kernel_) ? callee.substr(callee.find('<')) : "", join(arguments, ", "));
+  }
 
   void declare_launch() {
     for (const std::string extent : {"grid", "block"}) {
@@ -180,11 +189,20 @@ class Printer {
 
   // The device is asked only about what an expression names.
   void declare_device(const std::string& name) {
+    const bool is_hip = kernel_.flags.language == Language::hip;
     const auto ask = [&](std::string_view attribute) {
-      return fmt::format("{}(cudaDevAttr{})", code_.helper("device_attribute"), attribute);
+      return fmt::format("{}({}{})", code_.helper("device_attribute"),
+                         is_hip ? "hipDeviceAttribute" : "cudaDevAttr", attribute);
     };
     std::string text;
-    if (name == "device.arch") {
+    if (is_hip && name == "device.arch") {
+      text = code_.helper("device_arch") + "()";
+    } else if (is_hip && name == "device.sms") {
+      text = ask("MultiprocessorCount");
+    } else if (is_hip && name == "device.shared") {
+      text = fmt::format("int({}({}, {}))", code_.helper("larger"), ask("MaxSharedMemoryPerBlock"),
+                         ask("SharedMemPerBlockOptin"));
+    } else if (name == "device.arch") {
       text = fmt::format("(10 * {} + {})", ask("ComputeCapabilityMajor"), ask("ComputeCapabilityMinor"));
     } else if (name == "device.sms" || name == "device.warp" || name == "device.shared") {
       text = ask(name == "device.sms"    ? "MultiProcessorCount"
@@ -225,6 +243,13 @@ class Printer {
   // A requirement that held when it was tuned may not hold on another device, or with other macros.
   void add_guards() {
     guards_.push_back(fmt::format("{}({}, {})", code_.helper("is_valid"), own("grid"), own("block")));
+    for (const auto& [name, value] :
+         {std::pair("device.arch", options_.demands.device_arch), {"device.warp", options_.demands.warp}}) {
+      if (value > 0) {
+        guards_.push_back(
+            code_.condition(prepared(binary_expression(name_expression(name), "==", {.number = value}))));
+      }
+    }
     for (const auto& [macro, type] : options_.demands.types) {
       guards_.push_back(same_type(macro, type));
     }
@@ -320,7 +345,7 @@ class Printer {
   }
 
   void prepare_new_kernel(const std::string& callee) {
-    if (const Demands& demands = options_.demands; !demands.arch_condition().empty()) {
+    if (const Demands& demands = options_.demands; demands.least_arch > 0 || demands.arch_limit > 0) {
       add_once(guards_, fmt::format("{}({}, {}{})", code_.helper("is_compiled"), callee, demands.least_arch,
                                     demands.arch_limit > 0 ? fmt::format(", {}", demands.arch_limit) : ""));
     }

@@ -30,6 +30,8 @@ struct LauncherOptions {
   // What the new kernels take over from the original: its carveout, and this cudaFuncCache unless it is "".
   bool copies_carveout = false;
   std::string cache_config;
+  // As in Chain.
+  std::string next;
 };
 
 Launcher make_launcher(const Kernel& kernel, const Variant& variant, const Config& config,

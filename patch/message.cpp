@@ -80,7 +80,10 @@ std::string speed_text(const Winner& winner) {
     text += fmt::format(" In the application, its launches are {}{:.2f}x faster.",
                         winner.device.measured ? "" : "an estimated ", *winner.application_speedup);
   }
-  return text;
+  return text +
+         (winner.exclusive
+              ? fmt::format(" This code runs only on {}.", winner.device.architecture())
+              : " On another architecture it may be slower; `kernhone resume --add-device` tunes for one.");
 }
 
 std::string accuracy_text(const Winner& winner) {
@@ -133,6 +136,18 @@ Message commit_message(const Winner& winner, const std::vector<std::string>& sit
               section("These launches still run the original:", sites_left) +
               section("Checked:", checks_of(winner)) + section("Probes:", evidence.probes) +
               section("Not checked:", evidence.checks_missing) + section("Notes:", evidence.notes)};
+}
+
+Message commit_message(std::span<const Winner> winners, const std::vector<std::string>& sites_left) {
+  Message message = commit_message(winners.front(), sites_left);
+  for (const Winner& other : winners.subspan(1)) {
+    message.body +=
+        "\n" +
+        wrapped(fmt::format("For {}: {}. Its checks ran before it was joined to the rest of this patch.",
+                            other.device.architecture(), other.proposal.strategy)) +
+        "\n" + commit_message(other, {}).body;
+  }
+  return message;
 }
 
 }  // namespace kernhone

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct Winner {
   bool synthesised = false;
   // Why no GPU compiler has built the patched sources, or "".
   std::string why_not_built;
+  // Whether the kernel was searched on other architectures too, so that this is for its device's alone.
+  bool exclusive = false;
 };
 
 struct Message {
@@ -32,5 +35,8 @@ struct Message {
 };
 
 Message commit_message(const Winner& winner, const std::vector<std::string>& sites_left);
+
+// For a patch that holds one winner for each of several architectures.
+Message commit_message(std::span<const Winner> winners, const std::vector<std::string>& sites_left);
 
 }  // namespace kernhone

@@ -137,7 +137,9 @@ std::string with_cpp_linkage(const SourceFile& file, const SourceRange& neighbou
 }
 
 StreamType stream_type_of(Editor& editor, const std::string& file) {
-  return stream_type_in(editor.habits, editor.file(file).bytes());
+  return editor.kernel.flags.language == Language::hip
+             ? StreamType{"hipStream_t"}
+             : stream_type_in(editor.habits, editor.file(file).bytes());
 }
 
 // The launcher names its kernels in every pass of the compiler. A branch that holds the only definition of
@@ -372,15 +374,22 @@ void add_plan(Editor& editor) {
   // A default value may be written only once, and a declaration of the launcher copies the kernel's.
   const auto head = head_of(definition_of(kernel), kernel.name);
   const bool defaults = declarations.empty() || (head && contains(head->parameters, "="));
+  // AMD's caches cannot be configured.
+  const bool is_cuda = kernel.flags.language == Language::cuda;
   const Launcher launcher = make_launcher(kernel, editor.variant, editor.config,
                                           {.macros = macros_defined_in(home),
                                            .defaults = defaults,
                                            .stream_type = stream_type_of(editor, original.file).name,
                                            .demands = editor.demands,
                                            .spares_graphs = editor.habits.captures_graphs,
-                                           .copies_carveout = editor.habits.sets_carveouts,
-                                           .cache_config = cache_config_of(editor)});
+                                           .copies_carveout = is_cuda && editor.habits.sets_carveouts,
+                                           .cache_config = is_cuda ? cache_config_of(editor) : "",
+                                           .next = editor.chain.next});
   add_code(editor, launcher);
+  editor.change.launcher = path_of(editor, launcher.name);
+  if (!editor.chain.is_first) {
+    return;
+  }
   for (const SourceRange& seen : declarations) {
     add_declaration(editor, launcher, seen);
   }

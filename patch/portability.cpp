@@ -147,7 +147,10 @@ void refuse_interference(Editor& editor) {
 }  // namespace
 
 Obstacle portability_obstacle(const Kernel& kernel, const Variant& variant) {
-  const Demands demands = demands_of(kernel, variant, {.arch = 90});
+  const Demands demands =
+      demands_of(kernel, variant,
+                 platform_of(kernel.flags) == Language::hip ? DeviceInfo{.arch = 910, .amd_target = "gfx90a"}
+                                                            : DeviceInfo{.arch = 90});
   const Placement placement = place(kernel, variant, default_config(variant));
   if (changes_a_body(kernel, placement) && !demands.condition().empty()) {
     return "the new `operator()` would not suit every build of the project, and cannot stand behind an #if\n"
@@ -176,6 +179,11 @@ void fence_splices(Editor& editor) {
     throw InputError(
         fmt::format("the new `operator()` suits only a build with {}, and cannot stand behind an #if",
                     join(editor.demands.in_words(), ", ")));
+  }
+  if (const Obstacle obstacle = editor.demands.arch_condition().empty()
+                                    ? std::nullopt
+                                    : host_side_obstacle(editor.kernel, editor.placement)) {
+    throw InputError(*obstacle);
   }
   for (auto& [file, edits] : editor.change.edits) {
     for (Edit& edit : edits) {

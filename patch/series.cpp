@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "patch/edits.hpp"
+#include "patch/architectures.hpp"
 #include "support/error.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
@@ -96,6 +96,16 @@ std::string diff_of(const fs::path& root, const Files& before, const Files& afte
   return git.output;
 }
 
+std::vector<std::vector<Winner>> by_kernel(std::span<const Winner> winners) {
+  std::vector<std::vector<Winner>> groups;
+  for (const Winner& winner : winners) {
+    const auto group =
+        std::ranges::find(groups, winner.kernel.id, [](const auto& each) { return each[0].kernel.id; });
+    (group != groups.end() ? *group : groups.emplace_back()).push_back(winner);
+  }
+  return groups;
+}
+
 std::string mail_of(const Message& message, const std::string& diff) {
   return fmt::format(
       "From {} Mon Sep 17 00:00:00 2001\n"
@@ -118,11 +128,12 @@ Series make_series(const fs::path& root, const ProjectText& project, std::span<c
                    const std::string& prefix) {
   Series series;
   Composer composer(root);
-  for (Winner winner : winners) {
+  for (std::vector<Winner>& alike : by_kernel(winners)) {
+    Winner& winner = alike.front();
     const std::string& id = winner.kernel.id;
     Change change;
     try {
-      change = make_change(root, project.habits_around(winner.kernel), winner, composer.added());
+      change = joined_change(root, project.habits_around(winner.kernel), alike, composer.added());
       composer.add(id, change);
     } catch (const InputError& error) {
       series.refused[id] = error.what();
@@ -137,7 +148,7 @@ Series make_series(const fs::path& root, const ProjectText& project, std::span<c
     series.patches.push_back(
         {.kernel = id,
          .name = fmt::format("{:04}-{}.patch", series.patches.size() + 1, id),
-         .text = mail_of(commit_message(winner, change.sites_left), diff_of(root, before, after, prefix)),
+         .text = mail_of(commit_message(alike, change.sites_left), diff_of(root, before, after, prefix)),
          .files = after});
   }
   return series;

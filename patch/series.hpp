@@ -30,8 +30,9 @@ struct Series {
   std::map<std::string, std::string> refused;
 };
 
-// One patch for each winner, in order. `root` holds the original files, is only read, and need not be in a
-// repository. `prefix` goes in front of each path in the diffs.
+// One patch for each kernel, in order. It has several winners if they are exclusive. `root` holds the
+// original files, is only read, and need not be in a repository. `prefix` goes in front of each path in the
+// diffs.
 Series make_series(const fs::path& root, std::span<const Winner> winners, const std::string& prefix = "");
 // The same, for a caller that makes many series of one project.
 Series make_series(const fs::path& root, const ProjectText& project, std::span<const Winner> winners,

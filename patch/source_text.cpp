@@ -87,12 +87,12 @@ std::string fresh_name(std::string name, const std::set<std::string>& taken) {
 }
 
 bool is_header(std::string_view file) {
-  constexpr std::string_view sources[] = {".cu", ".cpp", ".cc", ".cxx", ".c", ".C"};
+  constexpr std::string_view sources[] = {".cu", ".cpp", ".cc", ".cxx", ".c", ".C", ".hip", ".cl"};
   return std::ranges::count(sources, std::filesystem::path(file).extension().string()) == 0;
 }
 
 bool is_source(std::string_view file) {
-  constexpr std::string_view headers[] = {".cuh", ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".hip"};
+  constexpr std::string_view headers[] = {".cuh", ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".clh"};
   return !is_header(file) ||
          std::ranges::count(headers, std::filesystem::path(file).extension().string()) > 0;
 }

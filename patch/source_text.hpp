@@ -20,7 +20,7 @@ bool same_tokens(std::string_view one, std::string_view other);
 std::string fresh_name(std::string name, const std::set<std::string>& taken);
 
 bool is_header(std::string_view file);
-// Whether it is named as C++ or CUDA code is, headers included.
+// Whether it is named as C, C++ or a kernel's code is, headers included.
 bool is_source(std::string_view file);
 
 // The parts of a function's declaration or definition, as written.

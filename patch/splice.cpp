@@ -119,8 +119,10 @@ void add_splices(Editor& editor, std::string_view added_before) {
   // Once, as in the code that was judged: the later files of the translation unit see it too.
   const SourceRange& first = range_of(replaced.front());
   const Editor::MacroFence fence = editor.macro_fence(first.file);
-  additions = tidy(editor.constants_for(code) + "\n" + fence.before +
-                   fit_for_header(rename_identifiers(additions, names)));
+  additions = rename_identifiers(additions, names);
+  additions =
+      tidy(editor.constants_for(code) + "\n" + fence.before +
+           (editor.kernel.flags.language == Language::opencl ? additions : fit_for_header(additions)));
   editor.add_includes(first);
   if (!additions.empty()) {
     editor.add(first.file, editor.file(first.file).insert_before(first.bytes.begin, additions + "\n"));

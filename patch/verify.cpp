@@ -29,12 +29,32 @@ constexpr double clear_gain = 1.15;
 constexpr double brief_kernel = 1e-3;
 constexpr double quick_application = 60;
 
-// The command with nvcc as its compiler, writing nothing.
-Command trial_compilation(const CompileCommand& command, const Toolkit& toolkit) {
-  Command result{.words = {toolkit.nvcc.string(), "-c", "-o", "/dev/null"}, .folder = command.folder};
+// The words that start a compiler of the winner's sources, or none. OpenCL's host code has no known command.
+std::vector<std::string> compiler_for(const Winner& winner) {
+  const Flags& flags = winner.kernel.flags;
+  if (const std::string& target = winner.device.amd_target;
+      flags.language == Language::hip && !target.empty()) {
+    const std::optional<fs::path> hipcc = find_hipcc();
+    return hipcc ? std::vector{hipcc->string(), "--offload-arch=" + target} : std::vector<std::string>();
+  }
+  const std::optional<Toolkit> toolkit = find_toolkit(flags.compiler);
+  if (!toolkit || flags.language == Language::opencl) {
+    return {};
+  }
+  // HIP's own headers come first, if the command names them.
+  return flags.language == Language::hip
+             ? std::vector<std::string>{toolkit->nvcc.string(), "-isystem", hip_mapping_folder().string()}
+             : std::vector{toolkit->nvcc.string()};
+}
+
+// The command with that compiler, writing nothing.
+Command trial_compilation(const CompileCommand& command, const std::vector<std::string>& start) {
+  Command result{.words = start, .folder = command.folder};
+  result.words.insert(result.words.end(), {"-c", "-o", "/dev/null"});
   // A wrapper takes C++ files for CUDA, and a host compiler's flags.
-  if (const fs::path compiler = command.words.at(0);
-      !compiler.empty() && compiler.filename() != "nvcc" && std::ranges::count(command.words, "-x") == 0) {
+  if (const fs::path compiler = command.words.at(0); start[0].ends_with("nvcc") && !compiler.empty() &&
+                                                     compiler.filename() != "nvcc" &&
+                                                     std::ranges::count(command.words, "-x") == 0) {
     result.words.insert(result.words.end(), {"-x", "cu", "-forward-unknown-to-host-compiler"});
   }
   for (std::size_t i = 1; i < command.words.size(); ++i) {
@@ -57,6 +77,10 @@ std::string first_error(const Finished& compiler) {
 
 // Whether its words leave it open that it compiles for an architecture that the demands admit.
 bool may_meet(const CompileCommand& command, const Demands& demands) {
+  if (!demands.amd_target.empty()) {
+    const std::string line = join(command.words, " ");
+    return contains(line, demands.amd_target) || !contains(line, "gfx");
+  }
   constexpr int newest_default = 75;
   std::vector<int> archs;
   for (const std::string& word : command.words) {
@@ -79,8 +103,7 @@ bool may_meet(const CompileCommand& command, const Demands& demands) {
 
 // A project that is built for an older GPU than it runs on gets the original.
 std::string demands_text(const Winner& winner) {
-  const std::vector<std::string> demands =
-      demands_of(winner.kernel, parse_variant(winner.proposal.text), winner.device).in_words();
+  const std::vector<std::string> demands = demands_of(winner).in_words();
   return demands.empty() ? "" : "; it needs a build with " + join(demands, ", ");
 }
 
@@ -121,12 +144,21 @@ class Verifier {
   }
 
  private:
-  Series series_of(const std::vector<Winner>& winners) {
+  Series series_of(std::vector<Winner> winners) {
     if (winners.empty()) {
       return {};
     }
-    return make_series(project_.root, text_ ? *text_ : text_.emplace(project_.root), winners);
+    const auto own = static_cast<std::ptrdiff_t>(winners.size());
+    winners.insert(winners.end(), options_.elsewhere.begin(), options_.elsewhere.end());
+    Series series = make_series(project_.root, text_ ? *text_ : text_.emplace(project_.root), winners);
+    std::erase_if(series.refused, [&](const auto& refusal) {
+      return std::none_of(winners.begin(), winners.begin() + own,
+                          [&](const Winner& each) { return each.kernel.id == refusal.first; });
+    });
+    return series;
   }
+
+  std::string compiler_name() const { return fs::path(compiler_.at(0)).filename(); }
 
   void drop_refused(std::vector<Winner>& winners) {
     result_.dropped = series_of(winners).refused;
@@ -142,7 +174,7 @@ class Verifier {
                std::ranges::any_of(winner.kernel.launches, is_here);
       });
       if (Finished finished =
-              matters ? workspace_.run_in(tree, trial_compilation(command, *toolkit_)) : Finished();
+              matters ? workspace_.run_in(tree, trial_compilation(command, compiler_)) : Finished();
           !finished.ok()) {
         return finished;
       }
@@ -152,18 +184,20 @@ class Verifier {
 
   void find_what_can_be_done(const std::vector<Winner>& winners) {
     const bool has_build = !project_.build.empty();
-    toolkit_ = find_toolkit(winners.front().kernel.flags.compiler);
-    if (!has_build && !toolkit_) {
-      why_not_built_ = "there was no GPU compiler";
+    compiler_ = compiler_for(winners.front());
+    if (!has_build && compiler_.empty()) {
+      why_not_built_ = winners.front().kernel.flags.language == Language::opencl
+                           ? "there was no --build command"
+                           : "there was no GPU compiler";
     } else if (const Finished finished = has_build ? Finished() : compile_sources(Tree::base, winners);
                !finished.ok()) {
-      why_not_built_ = "nvcc cannot compile the sources even without it: " +
+      why_not_built_ = compiler_name() + " cannot compile the sources even without it: " +
                        replace_all(first_error(finished), project_.root.string() + "/", "");
       options_.progress(
-          fmt::format("warning: nvcc cannot compile the unpatched sources, so the patches are not built{}\n  "
+          fmt::format("warning: {} cannot compile the unpatched sources, so the patches are not built{}\n  "
                       "give --build, "
                       "or the flags that they need as --extra-arg",
-                      last_words(finished)));
+                      compiler_name(), last_words(finished)));
     }
     measures_ = has_build && options_.has_gpu && !project_.application.empty();
     if (!options_.has_gpu) {
@@ -288,7 +322,7 @@ class Verifier {
 
   // A profile cannot show this of a splice, whose new code has the name of the original behind its #else.
   bool is_compiled_out(const Winner& winner) const {
-    const Demands demands = demands_of(winner.kernel, parse_variant(winner.proposal.text), winner.device);
+    const Demands demands = demands_of(winner);
     return !demands.arch_condition().empty() && !options_.commands.empty() &&
            std::ranges::none_of(options_.commands,
                                 [&](const CompileCommand& command) { return may_meet(command, demands); });
@@ -308,7 +342,8 @@ class Verifier {
     const std::vector<double>& after = times.after;
     std::pair wall(base.finished.seconds, patched.finished.seconds);
     const auto is_slower_in_all = [&] { return after.back() > least_loss * before.back(); };
-    bool unclear = is_slower_in_all();
+    // The first run of an OpenCL application also fills its driver's cache of compiled code.
+bool unclear = is_slower_in_all() || winners.front().kernel.flags.language == Language::opencl;
     for (std::size_t i = 0; i < winners.size(); ++i) {
       unclear = unclear || after[i] < brief_kernel ||
                 (before[i] < clear_gain * after[i] && after[i] < clear_gain * before[i]);
@@ -354,11 +389,11 @@ class Verifier {
     Evidence& evidence = winner.trial.evidence;
     winner.why_not_built = why_not_built_;
     if (why_not_built_.empty()) {
-      evidence.checks.emplace_back(project_.build.empty() ? "nvcc compiles the patched sources"
+      evidence.checks.emplace_back(project_.build.empty() ? compiler_name() + " compiles the patched sources"
                                                           : "the patched project builds");
     } else {
       evidence.checks_missing.push_back("a build with a GPU compiler" +
-                                        (toolkit_ ? ": " + why_not_built_ : ""));
+                                        (compiler_.empty() ? "" : ": " + why_not_built_));
     }
     if (!measures_ && is_compiled_out(winner)) {
       const std::string what = "the project's -arch leaves the new code out" + demands_text(winner);
@@ -384,7 +419,7 @@ class Verifier {
   const Project& project_;
   const VerifyOptions& options_;
   std::optional<ProjectText> text_;
-  std::optional<Toolkit> toolkit_;
+  std::vector<std::string> compiler_;
   std::string why_not_built_;
   bool checks_ = false;
   bool measures_ = false;

@@ -24,12 +24,15 @@ struct Verification {
 };
 
 struct VerifyOptions {
+  // Whether the device is one that the application can run on.
   bool has_gpu = false;
   // With the project's paths. They build the patched sources where there is no build command.
   std::vector<CompileCommand> commands;
   // A bit-exact winner for the kernel of one that fails the check.
   std::function<std::optional<Winner>(const Winner&)> fallback;
   std::function<void(const std::string&)> progress;
+  // Other architectures' winners, which are built with the rest and never dropped.
+  std::vector<Winner> elsewhere;
 };
 
 // Step 7, as far as this machine and the project's commands allow.

@@ -36,16 +36,18 @@ constexpr std::array reading_flags = {"-I",
                                       "--cuda-path"};
 
 // A build that has nothing to do shows no compile commands.
-void touch_cuda_sources(const fs::path& copy) {
-  constexpr std::array endings = {".cuh", ".cpp", ".cc", ".cxx", ".hpp", ".h"};
+void touch_kernel_sources(const fs::path& copy) {
+  constexpr std::array signs = {"__global__", "<<<", "hipLaunchKernel", "clEnqueueNDRangeKernel"};
+  constexpr std::array endings = {".cuh", ".c", ".cpp", ".cc", ".cxx", ".hpp", ".h"};
   for (const auto& entry : fs::recursive_directory_iterator(copy)) {
     const fs::path ending = entry.path().extension();
     if (!fs::is_regular_file(entry.symlink_status())) {
       continue;
     }
-    const bool may_be_cuda = std::ranges::count(endings, ending) > 0 && entry.file_size() < largest_text;
-    const std::string text = may_be_cuda ? read_file(entry) : "";
-    if (ending == ".cu" || contains(text, "__global__") || contains(text, "<<<")) {
+    const bool is_code = std::ranges::count(endings, ending) > 0 && entry.file_size() < largest_text;
+    const std::string text = is_code ? read_file(entry) : "";
+    const auto has = [&](const char* sign) { return contains(text, sign); };
+    if (ending == ".cu" || ending == ".hip" || std::ranges::any_of(signs, has)) {
       fs::last_write_time(entry, fs::file_time_type::clock::now());
     }
   }
@@ -219,6 +221,9 @@ const fs::path& Workspace::base() {
     // A copy can only be shown over a folder that is there.
     fs::create_directories(folder);
   }
+  if (progress_ && !project_.build.empty()) {
+    progress_("building a copy of the project: " + project_.build);
+  }
   base_ = folder_ / "base";
   links_.emplace(project_.root, excluded_, outside).copy_project(*base_);
   if (!mounts_allowed()) {
@@ -227,7 +232,7 @@ const fs::path& Workspace::base() {
   if (project_.build.empty()) {
     return *base_;
   }
-  touch_cuda_sources(*base_);
+  touch_kernel_sources(*base_);
   // Without a namespace, what the build writes down of its paths must hold for the patched tree too.
   const fs::path place = mounts_allowed() ? *base_ : folder_ / "patched";
   if (place != *base_) {
@@ -280,14 +285,14 @@ Finished Workspace::build_patched(const std::map<std::string, std::string>& file
       return finished;
     }
   }
-  touch_cuda_sources(copy);
+  touch_kernel_sources(copy);
   return run_at(copy, shell_command(project_.build));
 }
 
 Finished Workspace::run_in(Tree tree, Command command) {
-  Links::copy(tree == Tree::base ? base() : folder_ / "patched", folder_ / "run");
+  Links::copy(tree == Tree::base ? base() : folder_ / "patched", running_copy());
   const auto turn = command.environment.empty() ? nullptr : std::make_unique<FileLock>(gpu_turn_file());
-  return run_at(folder_ / "run", std::move(command));
+  return run_at(running_copy(), std::move(command));
 }
 
 Workspace::Recording Workspace::profile(Tree tree, Command command, double cut_after) {
@@ -298,7 +303,7 @@ Workspace::Recording Workspace::profile(Tree tree, Command command, double cut_a
 
 Workspace::Recording Workspace::record(Tree tree, Command command, const Mailbox& mailbox,
                                        const std::function<bool(double)>& is_due) {
-  command.environment = record_application(mailbox);
+  command.environment = record_application(mailbox, platform_);
   std::optional<Cutoff> cutoff;
   if (is_due) {
     command.stop = cutoff.emplace(mailbox.here, is_due).stop();
@@ -318,6 +323,7 @@ const Workspace::Recording& Workspace::base_profile() {
   }
   Recording recording = profile(Tree::base, {.words = project_.application}, project_.app_time_limit);
   const std::string name = shell_line(project_.application);
+  const std::string_view language = language_name(platform_);
   if (!recording.finished.ok()) {
     throw InputError(fmt::format("the application `{}` {}{}\n  make it run from the project's root first{}",
                                  name, recording.finished.ending(), last_words(recording.finished),
@@ -325,22 +331,22 @@ const Workspace::Recording& Workspace::base_profile() {
   }
   if (recording.profile.processes.empty()) {
     throw InputError(fmt::format(
-        "the application `{}` never loaded kernhone's recorder{}\n  either it did not start CUDA, or it runs "
-        "without CUDA_INJECTION64_PATH and the KERNHONE_ variables: a script, a container or mpirun must "
+        "the application `{}` never loaded kernhone's recorder{}\n  either it did not start {}, or it runs "
+        "without {} and the KERNHONE_ variables: a script, a container or mpirun must "
         "pass "
         "them on, on this machine",
-        name, last_words(recording.finished)));
+        name, last_words(recording.finished), language,
+        platform_ == Language::cuda ? "CUDA_INJECTION64_PATH" : "LD_PRELOAD"));
   }
   if (recording.profile.entries.empty() && recording.was_cut) {
-    throw InputError(
-        fmt::format("the application `{}` finished no CUDA kernel in {}\n  raise --app-time-limit", name,
-                    duration_text(project_.app_time_limit)));
+    throw InputError(fmt::format("the application `{}` finished no {} kernel in {}\n  raise --app-time-limit",
+                                 name, language, duration_text(project_.app_time_limit)));
   }
   if (recording.profile.entries.empty()) {
     throw InputError(fmt::format(
-        "the application `{}` launched no CUDA kernel{}\n  give it arguments that make it use the GPU, and "
+        "the application `{}` launched no {} kernel{}\n  give it arguments that make it use the GPU, and "
         "build it for this GPU",
-        name, last_words(recording.finished)));
+        name, language, last_words(recording.finished)));
   }
   return base_profile_.emplace(std::move(recording));
 }

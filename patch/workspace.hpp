@@ -34,6 +34,10 @@ class Workspace {
             std::function<void(const std::string&)> progress = {});
 
   const Project& project() const { return project_; }
+  // Chooses the recorder.
+  void set_platform(Language platform) { platform_ = platform; }
+  // Where a command's files really are, which it sees if there is no mount namespace.
+  fs::path running_copy() const { return folder_ / "run"; }
   // The copy without patches, built. Throws InputError if the build fails.
   const fs::path& base();
   // What goes with it: the copies of linked folders, and of build folders outside the project.
@@ -59,7 +63,7 @@ class Workspace {
   // command.
   Recording record(Tree tree, Command command, const Mailbox& mailbox,
                    const std::function<bool(double)>& is_due);
-  // It is ended once it has used CUDA for `cut_after` seconds, unless that is 0.
+  // It is ended once it has used the device for `cut_after` seconds, unless that is 0.
   Recording profile(Tree tree, Command command, double cut_after = 0);
   // The application, unpatched; it is run once. Throws InputError if it fails or launches nothing.
   const Recording& base_profile();
@@ -73,6 +77,7 @@ class Workspace {
   Project project_;
   fs::path folder_;
   Excluded excluded_;
+  Language platform_ = Language::cuda;
   std::function<void(const std::string&)> progress_;
   std::optional<Links> links_;
   TempFolder outside_;

@@ -20,11 +20,12 @@ KERNHONE_JSON_DEFINE(Attempt, id, round, proposal, trials, examined, confirmed, 
 KERNHONE_JSON_DEFINE(Usage, calls, input_tokens, cached_tokens, output_tokens, estimated, cost, stopped,
                      incomplete)
 KERNHONE_JSON_DEFINE(Improvement, proposal, trial, application_speedup, patch)
+KERNHONE_JSON_DEFINE(Elsewhere, device, improvement)
 KERNHONE_JSON_DEFINE(KernelState, id, name, file, line, share, has_mep, status, reason, stanza, seconds,
-                     notes, improvement, bottleneck, left)
+                     notes, improvement, bottleneck, left, elsewhere)
 KERNHONE_JSON_DEFINE(ApplicationResult, verified, kernel_speedup, wall_speedup, reason)
 KERNHONE_JSON_DEFINE(RunState, device, discovered, synthesised, finished, commands, digests, kernels,
-                     application, usage)
+                     application, usage, platform)
 KERNHONE_JSON_DEFINE(Request, id, system, prompt, shared_bytes)
 KERNHONE_JSON_DEFINE(Reply, id, text, input_tokens, output_tokens, cached_tokens, truncated, error)
 KERNHONE_JSON_DEFINE(Exchange, request, reply, usage)

@@ -114,6 +114,13 @@ struct Improvement {
   std::string patch;
 };
 
+// What a run found for a kernel on a device that it has since left.
+struct Elsewhere {
+  DeviceInfo device;
+  // Empty if the original was the best there.
+  std::optional<Improvement> improvement;
+};
+
 struct KernelState {
   std::string id;
   std::string name;
@@ -134,6 +141,17 @@ struct KernelState {
   std::optional<Bottleneck> bottleneck;
   // Why it had fewer of the model's rounds than it might have, or "".
   std::string left;
+  std::vector<Elsewhere> elsewhere;
+
+  // The file's name in the run's patches/, or "". It may hold only other devices' code.
+  std::string patch() const {
+    for (const Elsewhere& other : elsewhere) {
+      if (other.improvement && !other.improvement->patch.empty()) {
+        return other.improvement->patch;
+      }
+    }
+    return improvement ? improvement->patch : "";
+  }
 };
 
 struct ApplicationResult {
@@ -157,6 +175,8 @@ struct RunState {
   std::vector<KernelState> kernels;
   ApplicationResult application;
   Usage usage;
+  // What the application is built for.
+  Language platform = Language::cuda;
 };
 
 inline constexpr const char* root_mark = "@ROOT@";

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "kernel/opencl_plan.hpp"
+
 namespace kernhone {
 namespace {
 
@@ -11,6 +13,21 @@ constexpr std::size_t scratch_margin = 4096;
 Lane lane_at(const Types& types, const Slot& slot) {
   return {
       .offset = slot.offset, .count = 1, .size = types.at(slot.type).size, .kind = types.at(slot.type).kind};
+}
+
+std::vector<std::uint32_t> opencl_facts(const Kernel& kernel, const Instance& instance,
+                                        const Variant& variant) {
+  std::vector<std::uint32_t> facts;
+  const auto add = [&](const Type& type) {
+    const bool is_scalar =
+        is_integer(type.kind) || type.kind == TypeKind::floating || type.kind == TypeKind::pointer;
+    facts.push_back(type.size * 16 + static_cast<std::size_t>(is_scalar ? type.kind : TypeKind::opaque));
+  };
+  for (const Slot& slot : instance.slots) {
+    add(instance.types.at(slot.type));
+  }
+  std::ranges::for_each(added_parameters(kernel, variant), add);
+  return facts;
 }
 
 }  // namespace
@@ -30,6 +47,11 @@ Plan::Plan(const Kernel& kernel, const Variant& variant, const Config& config, c
                     {"block.y", block.y},
                     {"block.z", block.z},
                     {"shared", shared}});
+  if (kernel.flags.language == Language::opencl) {
+    known_facts_ = opencl_facts(kernel, instance_, variant);
+    // Its `__local` arguments are passed on as they are.
+    launches_.at(0).shared = {Expression::Kind::name, "shared"};
+  }
   integers_.merge(device.names());
   integers_.insert(instance_.constants.begin(), instance_.constants.end());
   for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
@@ -163,10 +185,15 @@ std::vector<Geometry> Plan::geometries() const {
   return geometries;
 }
 
-Plan::Ready Plan::bind(Device& device, const Module& module, const Arena& arena) const {
+std::vector<std::uint32_t> Plan::facts_in(Device& device, const Module& module) const {
   const Span table = module.global(instance_.globals.size());
   std::vector<std::uint32_t> facts(table.size / sizeof(std::uint32_t));
   device.read(facts.data(), table.address, table.size);
+  return facts;
+}
+
+Plan::Ready Plan::bind(Device& device, const Module& module, const Arena& arena) const {
+  const std::vector<std::uint32_t> facts = known_facts_ ? *known_facts_ : facts_in(device, module);
   std::size_t next_fact = 0;
 
   Ready ready{.buffers = arena.buffers()};

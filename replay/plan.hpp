@@ -48,6 +48,7 @@ class Plan {
   };
 
   Value value_of(const Expression& expression, const Names& names) const;
+  std::vector<std::uint32_t> facts_in(Device& device, const Module& module) const;
   Bytes argument(const Expression& expression, std::uint32_t fact, const Names& names) const;
   std::optional<Geometry> geometry_of(const PlannedLaunch& launch, const Names& names) const;
   void collect_claims(const Expression& guard, std::vector<Claim>& claims) const;
@@ -56,6 +57,8 @@ class Plan {
   const Workload& workload_;
   const Instance& instance_;
   std::vector<PlannedLaunch> launches_;
+  // OpenCL cannot read plan_facts_name back from a module, and has no need to.
+  std::optional<std::vector<std::uint32_t>> known_facts_;
   std::map<std::string, std::int64_t> integers_;
   // The parameters, and each leaf of those that are records.
   std::map<std::string, Slot> parts_;

@@ -39,6 +39,21 @@ Json usage_json(const Usage& usage) {
           {"incomplete", usage.incomplete}};
 }
 
+Json elsewhere_json(const KernelState& kernel) {
+  Json json = Json::array();
+  for (const auto& [device, won] : kernel.elsewhere) {
+    json.push_back({{"device", device.name},
+                    {"measured", device.measured},
+                    {"speedup", won ? won->trial.timing.speedup() : 1.0}});
+  }
+  return json;
+}
+
+bool has_patches(const RunState& state) {
+  return std::ranges::any_of(state.kernels,
+                             [](const KernelState& kernel) { return !kernel.patch().empty(); });
+}
+
 Json kernel_json(const KernelState& kernel, const std::vector<Attempt>& attempts) {
   const std::optional<Improvement>& won = kernel.improvement;
   return {{"id", kernel.id},
@@ -50,7 +65,8 @@ Json kernel_json(const KernelState& kernel, const std::vector<Attempt>& attempts
           {"application_speedup", won ? won->application_speedup : std::nullopt},
           {"origin", won ? Json(origin_name(won->proposal.origin)) : Json()},
           {"checks_missing", won ? won->trial.evidence.checks_missing : std::vector<std::string>()},
-          {"patch", won ? Json("patches/" + won->patch) : Json()},
+          {"patch", kernel.patch().empty() ? Json() : Json("patches/" + kernel.patch())},
+          {"elsewhere", elsewhere_json(kernel)},
           {"left", kernel.left},
           {"attempts", attempts_json(attempts)}};
 }
@@ -105,7 +121,8 @@ std::string verdict_text(const RunState& state) {
   std::string text =
       state.synthesised ? "The inputs were synthesised from the source, and the shares are estimates.\n" : "";
   if (std::ranges::count(state.kernels, Status::improved, &KernelState::status) == 0) {
-    return text + "No patch was made.\n";
+    return text +
+           (has_patches(state) ? "The patches hold only other devices' code.\n" : "No patch was made.\n");
   }
   text += state.device.measured
               ? fmt::format("Measured on {}.\n", state.device.name)
@@ -137,6 +154,11 @@ std::string summary_text(const RunState& state, const fs::path& folder) {
     text += row(kernel.id, fmt::format("{:.1f}%", 100 * kernel.share), status_name(kernel.status),
                 factor_text(won ? std::optional(won->trial.timing.speedup()) : std::nullopt),
                 factor_text(won ? won->application_speedup : std::nullopt), trim(kernel.reason));
+    for (const auto& [device, there] : kernel.elsewhere) {
+      text += row("", "", status_name(there ? Status::improved : Status::unchanged),
+                  factor_text(there ? std::optional(there->trial.timing.speedup()) : std::nullopt),
+                  factor_text(there ? there->application_speedup : std::nullopt), "on " + device.name);
+    }
     stanzas += kernel.stanza.empty() ? "" : "\n" + kernel.stanza;
   }
   if (!stanzas.empty()) {
@@ -145,7 +167,7 @@ std::string summary_text(const RunState& state, const fs::path& folder) {
   }
   text += fmt::format("\n{}{}Report: {}\n", usage_text(state.usage), verdict_text(state),
                       (folder / "report.html").string());
-  if (state.finished && std::ranges::count(state.kernels, Status::improved, &KernelState::status) > 0) {
+  if (state.finished && has_patches(state)) {
     text += fmt::format("Apply the patches with:\n  git am --keep-cr {}/*.patch\n",
                         shell_word((folder / "patches").string()));
   }

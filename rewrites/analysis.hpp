@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <span>
@@ -49,6 +50,10 @@ struct Analysis {
   bool innermost(const Loop& loop) const { return find_all(*loop.node, Kind::loop).size() == 1; }
   // The most iterations that the loop has in the sample.
   std::optional<std::int64_t> trips(const Loop& loop) const;
+
+  bool is_opencl() const { return kernel.flags.language == Language::opencl; }
+  // OpenCL C has no warps, and this is then only a good number of neighbours.
+  std::int64_t warp() const { return std::max(device.warp, 32); }
 
   const Kernel& kernel;
   const Body& body;

@@ -44,10 +44,10 @@ for (int @bin = threadIdx.x; @bin < @BINS; @bin += @BLOCK_X) {
 })";
 
 constexpr const char* total_after = R"(
-for (int @distance = 16; @distance > 0; @distance /= 2) {
-  $copy += __shfl_xor_sync(0xffffffff, $copy, @distance);
+for (int @distance = $half_warp; @distance > 0; @distance /= 2) {
+  $copy += $shuffled;
 }
-if (threadIdx.x % 32 == 0 && $copy != 0) {
+if (threadIdx.x % $warp == 0 && $copy != 0) {
   atomicAdd($address, $copy);
 })";
 
@@ -92,12 +92,15 @@ Offer privatise_atomics(const Analysis& analysis, const Frame& frame) {
   for (const Accesses& additions : targets) {
     const Access& first = *additions[0];
     const bool single = first.index.uniform();
-    const Values names = {
+    Values names = {
         {"type", out.type_of(*first.node)},
         {"array", first.array},
         {"address", first.index == 0 ? first.array : first.array + " + " + first.index.operand_text()},
         {"copy", out.new_name(*first.node, single ? "total" : "bins")},
-        {"add", out.new_name(*first.node, "add")}};
+        {"add", out.new_name(*first.node, "add")},
+        {"warp", std::to_string(analysis.warp())},
+        {"half_warp", std::to_string(analysis.warp() / 2)}};
+    names["shuffled"] = out.shuffle(names.at("copy"));
     values["before"] = lines({values["before"], out.fill(single ? "$type $copy = 0;" : bins_before, names)});
     values["after"] = lines({values["after"], out.fill(single ? total_after : bins_after, names)});
     bin_bytes += single ? 0 : first.node->type.size;

@@ -21,7 +21,7 @@ using List = std::vector<std::int64_t>;
 void use_read_only_loads(Writer& out, Replacements& replacements) {
   const Analysis& analysis = out.analysis();
   if (analysis.separation.level != Separation::Level::assumed || analysis.flow.cooperates ||
-      analysis.kernel.features.atomics) {
+      analysis.kernel.features.atomics || analysis.is_opencl()) {
     return;
   }
   for (const Access& access : analysis.flow.accesses) {
@@ -171,7 +171,7 @@ Offer reshape(const Analysis& analysis, const Frame& frame) {
   NewKernel kernel{.suffix = "reshaped"};
   const bool few = points_of(analysis, frame) < analysis.device.sms * 256.0;
   if (frame.indices.size() > 1) {
-    kernel.block = {out.tune("BLOCK_X", {32, 64, 128}),
+    kernel.block = {out.tune("BLOCK_X", preferring(analysis.warp(), {32, 64, 128})),
                     out.tune("BLOCK_Y", few ? List{2, 1, 4} : List{8, 4, 2})};
   } else if (!frame.indices.empty()) {
     kernel.block = {
@@ -209,11 +209,22 @@ Offer polish(const Analysis& analysis) {
       residents.push_back(target / *threads);
     }
   }
-  const std::string most = out.tune("MAX_THREADS", {*threads});
-  out.when({"block.x * block.y * block.z <= " + most});
-  NewKernel kernel{.suffix = "bounded",
-                   .comment = comment_of(analysis, changes.list, "set launch bounds"),
-                   .bounds = most + ", " + out.tune("MIN_BLOCKS", residents),
+  std::string bounds;
+  if (!analysis.is_opencl()) {
+    bounds = out.tune("MAX_THREADS", {*threads});
+    out.when({"block.x * block.y * block.z <= " + bounds});
+    // On AMD the second bound means something else.
+    bounds += analysis.device.amd_target.empty() ? ", " + out.tune("MIN_BLOCKS", residents) : "";
+    changes.list.emplace_back("set launch bounds");
+  }
+  if (changes.list.empty()) {
+    return std::nullopt;
+  }
+  const std::string last = changes.list.back();
+  changes.list.pop_back();
+  NewKernel kernel{.suffix = analysis.is_opencl() ? "polished" : "bounded",
+                   .comment = comment_of(analysis, changes.list, last),
+                   .bounds = bounds,
                    .body = out.statements(statements, changes.replacements),
                    .grid = {"grid"},
                    .block = {"block"},
@@ -225,7 +236,7 @@ Offer polish(const Analysis& analysis) {
     }
   }
   out.add_kernel(kernel);
-  return out.finish(strategy_of(changes.list, "set launch bounds"));
+  return out.finish(strategy_of(changes.list, last));
 }
 
 }  // namespace kernhone::rewrites

@@ -21,7 +21,7 @@ constexpr const char* warp_helper = R"(
 template <typename @Value>
 __device__ @Value $name(@Value @value) {
   for (int @distance = @LANES / 2; @distance > 0; @distance /= 2) {
-    const @Value @other = __shfl_xor_sync(0xffffffff, @value, @distance);
+    const @Value @other = $shuffled;
     @value = $combined;
   }
   return @value;
@@ -31,18 +31,18 @@ constexpr const char* row_helper = R"(
 // Combines the values of the @LANES threads of a team, which is whole warps, and gives each the result.
 template <typename @Value>
 __device__ @Value $name(@Value @value) {
-  for (int @distance = 16; @distance > 0; @distance /= 2) {
-    const @Value @other = __shfl_xor_sync(0xffffffff, @value, @distance);
+  for (int @distance = $half_warp; @distance > 0; @distance /= 2) {
+    const @Value @other = $shuffled;
     @value = $combined;
   }
-  if (@LANES > 32) {
-    __shared__ @Value @of_warp[@TEAMS][@LANES / 32];
-    if (threadIdx.x % 32 == 0) {
-      @of_warp[threadIdx.y][threadIdx.x / 32] = @value;
+  if (@LANES > $warp) {
+    __shared__ @Value @of_warp[@TEAMS][@LANES / $warp];
+    if (threadIdx.x % $warp == 0) {
+      @of_warp[threadIdx.y][threadIdx.x / $warp] = @value;
     }
     __syncthreads();
     @value = @of_warp[threadIdx.y][0];
-    for (int @warp = 1; @warp < @LANES / 32; ++@warp) {
+    for (int @warp = 1; @warp < @LANES / $warp; ++@warp) {
       const @Value @other = @of_warp[threadIdx.y][@warp];
       @value = $combined;
     }
@@ -67,6 +67,26 @@ __device__ @Value $name(@Value @value) {
     __syncthreads();
   }
   @value = @partial[0][threadIdx.x];
+  __syncthreads();
+  return @value;
+})";
+
+// OpenCL C has neither shuffles nor templates, and only a kernel can declare local memory.
+constexpr const char* local_helper = R"(
+// Combines the values of the @LANES work-items of a team, and gives each the result.
+__device__ $type $name($type @value, __shared__ $type* @partial) {
+  @partial += $team;
+  @partial[threadIdx.$axis$step] = @value;
+  __syncthreads();
+  for (unsigned @distance = @LANES / 2; @distance > 0; @distance /= 2) {
+    if (threadIdx.$axis < @distance) {
+      const $type @other = @partial[(threadIdx.$axis + @distance)$step];
+      @value = $combined;
+      @partial[threadIdx.$axis$step] = @value;
+    }
+    __syncthreads();
+  }
+  @value = @partial[0];
   __syncthreads();
   return @value;
 })";
@@ -129,7 +149,7 @@ class TeamWriter {
       write_part(part);
     }
     flush();
-    kernel_.body = lines(code_);
+    kernel_.body = lines({lines(local_arrays_), lines(code_)});
     kernel_.suffix = columns_ ? "columns" : "rows";
     kernel_.comment =
         "Each thread of " + analysis_.kernel.name +
@@ -178,13 +198,17 @@ class TeamWriter {
     } else {
       const auto lanes =
           static_cast<std::int64_t>(std::clamp<std::uint64_t>(std::min(wanted * 2, useful * 2), 64, 1024));
-      out_.tune("LANES", preferring(lanes, lanes <= 256 ? std::vector<std::int64_t>{128, 32, 256, 64}
-                                                        : std::vector<std::int64_t>{1024, 512, 256}));
+      out_.tune("LANES",
+                preferring(lanes, lanes <= 256 ? std::vector<std::int64_t>{128, analysis_.warp(), 256,
+                                                                           analysis_.warp() == 64 ? 512 : 64}
+                                               : std::vector<std::int64_t>{1024, 512, 256}));
       out_.tune("TEAMS", points < 8 ? std::vector<std::int64_t>{1}
                                     : preferring(std::max<std::int64_t>(256 / lanes, 1), {1, 4}));
       helper_ = row_helper;
     }
-    out_.require(out_.fill("@LANES * @TEAMS <= 1024 && @LANES * @TEAMS >= 32"));
+    out_.require(out_.fill("@LANES * @TEAMS <= $most && @LANES * @TEAMS >= $warp",
+                           {{"most", std::to_string(std::min(analysis_.device.max_threads, 1024))},
+                            {"warp", std::to_string(analysis_.warp())}}));
   }
 
   void write_indices() {
@@ -204,7 +228,7 @@ class TeamWriter {
         out_.fill("const int @lane = threadIdx.$axis;\n// A team with no work stays, as it has to reach the "
                   "$points.\n$qualifier @active = $conditions;",
                   {{"axis", columns_ ? "y" : "x"},
-                   {"points", helper_ == warp_helper ? "shuffles" : "barriers"},
+                   {"points", helper_ == warp_helper && !analysis_.is_opencl() ? "shuffles" : "barriers"},
                    {"qualifier", has_tests(frame_) ? "bool" : "const bool"},
                    {"conditions", conditions.empty() ? "threadIdx.y == 0" : all_of(conditions)}}));
     for (const Step& step : frame_.setup) {
@@ -305,15 +329,38 @@ class TeamWriter {
   std::string combine(const Accumulator& accumulator, const std::string& part) {
     const std::string& operation = accumulator.operation;
     const bool compares = operation == "<" || operation == ">";
-    const std::string name = out_.name("team_" + (operation == "+"   ? "sum"
-                                                  : !compares        ? operation
-                                                  : operation == "<" ? "least"
-                                                                     : "greatest"));
+    const std::string stem = "team_" + (operation == "+"   ? "sum"
+                                        : !compares        ? operation
+                                        : operation == "<" ? "least"
+                                                           : "greatest");
     const std::string combined = operation == "+" ? "@value + @other"
                                  : compares       ? "@other " + operation + " @value ? @other : @value"
                                                   : operation + "(@value, @other)";
-    out_.add_helper(out_.fill(helper_, {{"name", name}, {"combined", out_.fill(combined)}}));
-    return name + "(" + part + ")";
+    if (analysis_.is_opencl()) {
+      return combine_locally(stem, out_.type_of(accumulator.target()), out_.fill(combined), part);
+    }
+    out_.add_helper(out_.fill(helper_, {{"name", out_.name(stem)},
+                                        {"combined", out_.fill(combined)},
+                                        {"shuffled", out_.shuffle(out_.name("value"))},
+                                        {"warp", std::to_string(analysis_.warp())},
+                                        {"half_warp", std::to_string(analysis_.warp() / 2)}}));
+    return out_.name(stem) + "(" + part + ")";
+  }
+
+  std::string combine_locally(const std::string& stem, const std::string& type, const std::string& combined,
+                              const std::string& part) {
+    const std::string ending = "_" + lower_case(replace_all(type, " ", "_"));
+    const Values values = {{"type", type},
+                           {"name", out_.name(stem + ending)},
+                           {"array", out_.name("partial" + ending)},
+                           {"combined", combined},
+                           {"part", part},
+                           {"axis", columns_ ? "y" : "x"},
+                           {"team", out_.fill(columns_ ? "threadIdx.x" : "threadIdx.y * @LANES")},
+                           {"step", columns_ ? out_.fill(" * @TEAMS") : ""}};
+    out_.add_helper(out_.fill(local_helper, values));
+    add_guards(local_arrays_, {out_.fill("__shared__ $type $array[@LANES * @TEAMS];", values)});
+    return out_.fill("$name($part, $array)", values);
   }
 
   // The original stores to a cell only if it gets to an update.
@@ -398,6 +445,7 @@ class TeamWriter {
   NewKernel kernel_;
   bool columns_ = false;
   const char* helper_ = nullptr;
+  std::vector<std::string> local_arrays_;
   std::vector<std::string> code_;
   std::vector<std::string> open_;
   std::string open_condition_;

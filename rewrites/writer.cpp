@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "kernel/expression.hpp"
+#include "rewrites/opencl.hpp"
 #include "support/text.hpp"
 
 namespace kernhone::rewrites {
@@ -27,6 +28,14 @@ std::string wrapped(const std::string& first, const std::vector<std::string>& wo
 
 std::string dimensions(const std::vector<std::string>& sizes) {
   return sizes.empty() ? "1" : sizes.size() == 1 ? sizes[0] : "dim3(" + join(sizes, ", ") + ")";
+}
+
+std::string bounds_of(NewKernel kernel, bool is_opencl) {
+  if (!is_opencl || kernel.bounds.empty()) {
+    return kernel.bounds.empty() ? "" : " __launch_bounds__(" + kernel.bounds + ")";
+  }
+  kernel.block.resize(3, "1");
+  return " __attribute__((reqd_work_group_size(" + join(kernel.block, ", ") + ")))";
 }
 
 std::string tidy(const std::string& expression) { return print(parse_expression(expression)); }
@@ -106,12 +115,19 @@ std::string Writer::blocks(const Extent& extent, char axis, const std::string& p
   return tidy(never_empty ? count : "max(1, " + count + ")");
 }
 
+std::string Writer::shuffle(const std::string& value) {
+  return fill(analysis().kernel.flags.language == Language::hip
+                  ? "__shfl_xor($value, @distance)"
+                  : "__shfl_xor_sync(0xffffffff, $value, @distance)",
+              {{"value", value}});
+}
+
 std::string Writer::parameter(std::size_t index, const NewKernel& kernel) const {
   const Analysis& facts = analysis();
   const Variable& variable = facts.variable(static_cast<int>(index));
   std::string text = facts.kernel.parameters[index].declaration;
   if (kernel.exchanged.contains(variable.name)) {
-    for (const char* word : {"__restrict__ ", "__restrict "}) {
+    for (const char* word : {"__restrict__ ", "__restrict ", "restrict "}) {
       text = replace_all(text, word, "");
     }
     if (variable.restricted && text == facts.kernel.parameters[index].declaration) {
@@ -161,7 +177,7 @@ void Writer::add_kernel(const NewKernel& kernel) {
   code_.push_back(lines(
       {wrapped("// ", split(fill(kernel.comment), ' '), "// "),
        assumption.empty() ? "" : wrapped("// ", split(assumption, ' '), "// "), original.template_header,
-       "__global__ void" + (kernel.bounds.empty() ? "" : " __launch_bounds__(" + kernel.bounds + ")"),
+       "__global__ void" + bounds_of(kernel, analysis().is_opencl()),
        wrapped(title + "(", parameters, "    ") + " " + fill("{\n  $body\n}", {{"body", kernel.body}})}));
   launches_.push_back(fmt::format(
       "{}{}<<<{}, {}{}>>>({})", title,
@@ -221,7 +237,11 @@ Proposal Writer::finish(const std::string& strategy) {
   add("require", requirements_, true);
   add("when", guards_, true);
   add("launch", launches_, false);
-  return {Origin::rewrite, strategy, text + "\n" + join(code_, "\n\n") + "\n"};
+  if (analysis().is_opencl() && launches_.size() > 1) {
+    throw Unprintable();
+  }
+  const std::string code = join(code_, "\n\n");
+  return {Origin::rewrite, strategy, text + "\n" + (analysis().is_opencl() ? in_opencl(code) : code) + "\n"};
 }
 
 }  // namespace kernhone::rewrites

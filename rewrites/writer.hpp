@@ -64,6 +64,9 @@ class Writer : public Printer {
   // The number of blocks that cover an extent, guarded where the axis has a low limit.
   std::string blocks(const Extent& extent, char axis, const std::string& per_block);
 
+  // The value that the lane `@distance` away has.
+  std::string shuffle(const std::string& value);
+
   void add_helper(const std::string& code) { add_guards(code_, {code}); }
   void add_kernel(const NewKernel& kernel);
   // One thread for each point of the frame. `block` has a size for each index.

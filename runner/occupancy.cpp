@@ -23,8 +23,9 @@ std::optional<Residency> residency_of(const ObservedLaunch& launch, const Device
   }
   const double warps = std::ceil(static_cast<double>(geometry.block.volume()) / device.warp);
   const double registers = std::ceil(resources.registers * device.warp / register_unit) * register_unit;
-  const auto shared = static_cast<double>(resources.static_shared + geometry.shared +
-                                          (device.arch >= reserving_arch ? reserved_shared : 0));
+  const auto shared =
+      static_cast<double>(resources.static_shared + geometry.shared +
+                          (device.arch >= reserving_arch && device.amd_target.empty() ? reserved_shared : 0));
   const double by_size =
       std::min<double>(std::floor(device.sm_threads / (warps * device.warp)), device.sm_blocks);
   const double by_registers =

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "devices/emulator/gpus.hpp"
 #include "extractor/rules.hpp"
 #include "kernel/tokens.hpp"
 #include "runner/pruning.hpp"
@@ -96,6 +97,9 @@ std::unique_ptr<Worker> Runner::make_worker(const std::string& backend, std::vec
   Job job{backend, {.target_gpu = options_.target_gpu}, mep_, options_.accuracy};
   if (worker_ && backend == options_.backend) {
     job.failed_steps = worker_->job().failed_steps;
+  } else if (worker_ && mep_.kernel.flags.language == Language::hip &&
+             emulator::gpu_named(options_.target_gpu).amd_target != device().amd_target) {
+    job.device.target_gpu = emulator::gpu_like(device());
   }
   const auto originals = [this, backend](const DeviceInfo& device) -> const Originals& {
     if (!originals_.contains(backend)) {
@@ -107,6 +111,9 @@ std::unique_ptr<Worker> Runner::make_worker(const std::string& backend, std::vec
 }
 
 Originals Runner::compile_originals(const std::string& backend, const DeviceInfo& device) {
+  if (!device.amd_target.empty() && mep_.kernel.flags.language == Language::cuda) {
+    throw Unfit("it is CUDA, which an AMD GPU cannot run; give --target-gpu one of NVIDIA's");
+  }
   const std::vector<Instance>& instances = mep_.kernel.instances;
   std::vector<std::future<Binary>> plain(instances.size());
   std::vector<std::future<Binary>> widened(instances.size());
@@ -249,7 +256,7 @@ Trial Runner::confirm(const Variant& variant, Trial examined) {
   std::future<Question> built =
       compiling(options_.backend, device(), variant, examined.config, Compiler::project);
   worker_ = make_worker(options_.backend);
-  // The new process starts while nvcc runs.
+  // The new process starts while the compiler runs.
   worker_->device();
   Question question = built.get();
   question.depth = Depth::final;
@@ -259,8 +266,14 @@ Trial Runner::confirm(const Variant& variant, Trial examined) {
   }
   examined.evidence.bit_exact = examined.evidence.bit_exact && trial.evidence.bit_exact;
   trial.evidence = std::move(examined.evidence);
-  trial.evidence.checks.emplace_back("built by nvcc, then checked and timed again in a fresh process");
-  sanitize(question, trial);
+  const Language language = backend_named(options_.backend).languages.front();
+  trial.evidence.checks.push_back(fmt::format("built by {}, then checked and timed again in a fresh process",
+                                              language == Language::cuda  ? "nvcc"
+                                              : language == Language::hip ? "hipcc"
+                                                                          : "the device's driver"));
+  if (language == Language::cuda) {
+    sanitize(question, trial);
+  }
   if (trial.passed()) {
     cross_check(variant, trial);
   }
@@ -306,16 +319,28 @@ Trial Runner::check(const std::string& text) {
   return confirm(variant, examine(variant, default_config(variant)));
 }
 
-std::string choose_backend(const std::string& wanted) {
+std::string choose_backend(const std::string& wanted, Language language) {
   std::vector<std::string> obstacles;
   for (const Backend& backend : wanted.empty() ? backends() : std::span(&backend_named(wanted), 1)) {
+    if (std::ranges::count(backend.languages, language) == 0) {
+      continue;
+    }
     const auto obstacle = backend.obstacle();
     if (!obstacle) {
       return std::string(backend.name);
     }
     obstacles.push_back(fmt::format("  {}: {}", backend.name, *obstacle));
   }
+  if (obstacles.empty()) {
+    throw InputError(
+        fmt::format("the {} device cannot run {} kernels\n  leave out --device, and KERNHONE_DEVICE", wanted,
+                    language_name(language)));
+  }
   throw Waiting("there is no device to run kernels on\n" + join(obstacles, "\n"));
+}
+
+std::string choose_target_gpu(const std::string& wanted, Language platform) {
+  return wanted.empty() && platform == Language::hip ? "mi210" : wanted;
 }
 
 DeviceInfo describe_device(const RunnerOptions& options) { return Runner({}, options).device(); }

@@ -85,9 +85,12 @@ class Runner {
   } measured_;
 };
 
-// The name of the device to use: `wanted`, or if that is "" the best that is present. Throws if it cannot be
-// used.
-std::string choose_backend(const std::string& wanted);
+// The name of the device to use: `wanted`, or if that is "" the best that is present for the language. Throws
+// if it cannot be used.
+std::string choose_backend(const std::string& wanted, Language language);
+
+// The GPU that the emulator estimates for: `wanted`, or if that is "" one that the platform's code is for.
+std::string choose_target_gpu(const std::string& wanted, Language platform);
 
 // What that device is, asked of a worker so that this process never holds a GPU's context.
 DeviceInfo describe_device(const RunnerOptions& options);

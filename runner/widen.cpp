@@ -37,10 +37,11 @@ Bytes as_doubles(const Bytes& floats) {
 }
 
 std::map<std::string, std::string> wider_names() {
-  std::map<std::string, std::string> names = {{"float", "double"}};
-  for (const std::string count : {"2", "3", "4"}) {
+  std::map<std::string, std::string> names = {{"float", "double"}, {"convert_float", "convert_double"}};
+  for (const std::string count : {"2", "3", "4", "8", "16"}) {
     names["float" + count] = "double" + count;
     names["make_float" + count] = "make_double" + count;
+    names["convert_float" + count] = "convert_double" + count;
   }
   for (const std::string function :
        {"acos", "asin",  "atan",  "atan2", "cbrt",   "cos",  "cosh",  "erf", "erfc",  "exp",
@@ -96,6 +97,8 @@ Launch widened_launch(const Instance& instance, const Module& module, const Aren
   for (std::size_t i = 0; i < instance.slots.size(); ++i) {
     if (floats_in(instance.types, instance.slots[i].type) == Floats::all) {
       launch.arguments[i] = as_doubles(launch.arguments[i]);
+    } else if (is_local_memory(instance.types[instance.slots[i].type])) {
+      store(launch.arguments[i].data(), 2 * load<std::uint64_t>(launch.arguments[i].data()));
     }
   }
   return launch;

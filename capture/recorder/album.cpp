@@ -12,7 +12,7 @@
 #include <optional>
 #include <utility>
 
-#include "kernel/cuda_driver.hpp"
+#include "capture/recorder/runtime.hpp"
 #include "support/compression.hpp"
 #include "support/error.hpp"
 #include "support/hash.hpp"
@@ -83,9 +83,7 @@ std::string scan(const Block& block, const std::function<void(std::string_view)>
   return digest_of_parts([&] {
            part.resize(std::min(part_size, block.size - done));
            if (!part.empty()) {
-             driver().check(driver().cuMemcpy(reinterpret_cast<CUdeviceptr>(part.data()),
-                                              block.address + done, part.size()),
-                            "copy an allocation");
+             read_memory(part.data(), block.address + done, part.size());
              done += part.size();
            }
            if (look) {

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "capture/recorder/album.hpp"
+#include "capture/recorder/runtime.hpp"
 #include "support/error.hpp"
 
 namespace kernhone::recording {
@@ -33,16 +34,6 @@ std::uint64_t pointer_at(const std::vector<std::uint8_t>& arguments, std::size_t
   return read_at<std::uint64_t>({reinterpret_cast<const char*>(arguments.data()), arguments.size()}, offset);
 }
 
-// The allocation that an address lies in; its size is 0 if the driver knows of none.
-Block block_at(std::uint64_t address) {
-  Block block;
-  const bool known =
-      driver().cuPointerGetAttribute(&block.address, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, address) ==
-          CUDA_SUCCESS &&
-      driver().cuPointerGetAttribute(&block.size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, address) == CUDA_SUCCESS;
-  return known ? block : Block();
-}
-
 void add_block(std::uint64_t address, std::vector<Block>& blocks) {
   if (std::ranges::none_of(blocks,
                            [&](const Block& block) { return address - block.address < block.size; })) {
@@ -63,10 +54,7 @@ void add_blocks_named_in(std::string_view bytes, std::vector<Block>& blocks) {
 }
 
 std::vector<std::uint8_t> arguments_of(const Call& call, const Wish& wish) {
-  const char* packed = nullptr;
-  for (void** entry = call.extra; entry != nullptr && entry[0] != CU_LAUNCH_PARAM_END; entry += 2) {
-    packed = entry[0] == CU_LAUNCH_PARAM_BUFFER_POINTER ? static_cast<const char*>(entry[1]) : packed;
-  }
+  const auto* packed = static_cast<const char*>(call.packed);
   std::vector<std::uint8_t> bytes;
   for (std::size_t i = 0; i < wish.parameters.size() && (call.parameters != nullptr || packed != nullptr);
        ++i) {
@@ -99,13 +87,6 @@ std::vector<void*> call_site() {
   return returns;
 }
 
-// A launch that goes into a graph does not run now, and waiting for it would spoil the graph.
-bool runs_now(CUstream stream) {
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  return driver().cuStreamIsCapturing(stream, &status) == CUDA_SUCCESS &&
-         status == CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
 std::uint64_t room_for(const Shot& shot, const Wish& wish) {
   return std::ranges::count(wish.ordinals, shot.ordinal) > 0 ? wish.room : wish.spare_room;
 }
@@ -119,9 +100,17 @@ Camera::Camera(std::filesystem::path folder) : folder_(std::move(folder)) {
   }
 }
 
-// The symbol of a variable with internal linkage cannot be told from its name, so all are noted.
-void Camera::saw_module(std::string_view cubin) {
+const Wish* Camera::wish_for(std::string_view symbol) const {
+  const auto found = subjects_.find(symbol);
+  return found != subjects_.end() ? &found->second.wish : nullptr;
+}
+
+void Camera::saw_variable(std::string_view symbol) {
   const std::scoped_lock lock(variables_mutex_);
+  variables_.emplace(symbol);
+}
+
+void Camera::saw_module(std::string_view cubin) {
   const auto header = read_at<Elf64_Ehdr>(cubin, 0);
   const auto section = [&](std::size_t index) {
     return read_at<Elf64_Shdr>(cubin, header.e_shoff + index * sizeof(Elf64_Shdr));
@@ -133,7 +122,7 @@ void Camera::saw_module(std::string_view cubin) {
       const std::string_view name =
           cubin.substr(std::min(section(table.sh_link).sh_offset + symbol.st_name, cubin.size()));
       if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC && symbol.st_size > 0) {
-        variables_.emplace(name.substr(0, name.find('\0')));
+        saw_variable(name.substr(0, name.find('\0')));
       }
     }
   }
@@ -149,18 +138,11 @@ std::optional<Camera::Pose> Camera::pose_of(const Call& call) {
   if (subject == nullptr) {
     return std::nullopt;
   }
-  return Pose{subject, call.function, call.geometry, arguments_of(call, subject->wish), call.node};
+  return Pose{subject,   call.function, call.geometry, arguments_of(call, subject->wish),
+              call.node, call.obstacle};
 }
 
-void Camera::add_globals(CUfunction launched, const Wish& wish, Shot& shot) {
-  const Driver& cuda = driver();
-  // The runtime launches with a CUkernel, which stands for a function in each context.
-  CUfunction function = launched;
-  CUmodule module = nullptr;
-  if (cuda.cuFuncGetModule(&module, function) != CUDA_SUCCESS) {
-    cuda.check(cuda.cuKernelGetFunction(&function, reinterpret_cast<CUkernel>(launched)), "find the kernel");
-    cuda.check(cuda.cuFuncGetModule(&module, function), "find the kernel's module");
-  }
+void Camera::add_globals(void* launched, const Wish& wish, Shot& shot) {
   std::set<std::string> symbols(wish.globals.begin(), wish.globals.end());
   {
     const std::scoped_lock lock(variables_mutex_);
@@ -170,17 +152,18 @@ void Camera::add_globals(CUfunction launched, const Wish& wish, Shot& shot) {
     });
   }
   for (const std::string& symbol : symbols) {
-    CUdeviceptr address = 0;
-    std::size_t size = 0;
-    if (cuda.cuModuleGetGlobal(&address, &size, module, symbol.c_str()) == CUDA_SUCCESS) {
-      shot.blocks.push_back({address, size, symbol});
+    if (const std::optional<Block> block = global_near(launched, symbol)) {
+      shot.blocks.push_back(*block);
     }
   }
 }
 
 void Camera::take(const Pose& pose, Shot& shot) {
   const Wish& wish = pose.subject->wish;
-  driver().check(driver().synchronize(), "wait for earlier kernels");
+  if (pose.obstacle != nullptr) {
+    throw Error(pose.obstacle);
+  }
+  synchronize("wait for earlier kernels");
   if (!wish.globals.empty()) {
     add_globals(pose.function, wish, shot);
   }
@@ -263,7 +246,7 @@ void Camera::after(const Call& call, bool launched) {
     return;
   }
   try {
-    driver().check(driver().synchronize(), "run the kernel");
+    synchronize("run the kernel");
     if (shot->failure.empty()) {
       for (Block& block : shot->blocks) {
         block.after = scan(block);
@@ -276,7 +259,7 @@ void Camera::after(const Call& call, bool launched) {
   deliver(*shot);
 }
 
-void Camera::saw_graph(CUgraphExec graph, const std::vector<Call>& calls) {
+void Camera::saw_graph(void* graph, const std::vector<Call>& calls) {
   const std::scoped_lock lock(launching_);
   std::vector<Pose>& poses = graphs_[graph] = {};
   for (const Call& call : calls) {
@@ -286,7 +269,7 @@ void Camera::saw_graph(CUgraphExec graph, const std::vector<Call>& calls) {
   }
 }
 
-void Camera::saw_node(CUgraphExec graph, const Call& call) {
+void Camera::saw_node(void* graph, const Call& call) {
   const std::scoped_lock lock(launching_);
   std::vector<Pose>& poses = graphs_[graph];
   auto place = std::ranges::find(poses, call.node, &Pose::node);
@@ -296,7 +279,7 @@ void Camera::saw_node(CUgraphExec graph, const Call& call) {
   }
 }
 
-void Camera::after_graph(CUgraphExec graph, CUstream stream) {
+void Camera::after_graph(void* graph, void* stream) {
   const std::scoped_lock lock(launching_);
   if (!runs_now(stream)) {
     return;

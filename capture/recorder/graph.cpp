@@ -18,6 +18,15 @@ const char* symbol_of(CUfunction function) {
 
 }  // namespace
 
+const void* packed_in(void** extra) {
+  for (; extra != nullptr && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) {
+      return extra[1];
+    }
+  }
+  return nullptr;
+}
+
 Call call_of(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS& parameters) {
   const auto& p = parameters;
   CUfunction function = p.func != nullptr ? p.func : reinterpret_cast<CUfunction>(p.kern);
@@ -26,7 +35,7 @@ Call call_of(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS& parameters) {
           .geometry = {p.gridDimX, p.gridDimY, p.gridDimZ, p.blockDimX, p.blockDimY, p.blockDimZ,
                        p.sharedMemBytes},
           .parameters = p.kernelParams,
-          .extra = p.extra,
+          .packed = packed_in(p.extra),
           .node = node};
 }
 

@@ -3,8 +3,12 @@
 #include <vector>
 
 #include "capture/recorder/camera.hpp"
+#include "kernel/cuda_driver.hpp"
 
 namespace kernhone::recording {
+
+// Call::packed, from a launch's `extra`.
+const void* packed_in(void** extra);
 
 // What a kernel node launches. Its symbol is null if the driver cannot tell.
 Call call_of(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS& parameters);

@@ -15,17 +15,18 @@ std::string lines_for(const char* anchor, const std::vector<std::string>& expres
   return lines;
 }
 
-// The lines end `anchor_0 = NAME;` or `anchor_0 = generic(NAME);`.
-std::vector<std::string> symbols_at(std::string_view ptx, const char* anchor) {
+// PTX has `anchor_0 = NAME;` or `anchor_0 = generic(NAME);`, and AMD's assembly `anchor_0:` and `.quad NAME`.
+std::vector<std::string> symbols_at(std::string_view code, const char* anchor) {
   std::vector<std::string> symbols;
   for (;;) {
-    const std::size_t at = ptx.find(anchor + std::to_string(symbols.size()) + " = ");
-    if (at == ptx.npos) {
+    const std::string name = anchor + std::to_string(symbols.size());
+    const std::size_t at = std::min(code.find(name + " = "), code.find(name + ":\n"));
+    if (at == code.npos) {
       return symbols;
     }
-    const std::size_t end = ptx.find_first_of(");", at);
-    const std::size_t begin = ptx.find_last_of("( ", end) + 1;
-    symbols.emplace_back(ptx.substr(begin, end - begin));
+    const std::size_t end = code.find_first_of(");\n", at + name.size() + 2);
+    const std::size_t begin = code.find_last_of("( \t", end) + 1;
+    symbols.emplace_back(code.substr(begin, end - begin));
   }
 }
 
@@ -35,9 +36,9 @@ std::string anchor_lines(const std::vector<std::string>& entries, const std::vec
   return "\n" + lines_for(entry_anchor, entries, "") + lines_for(global_anchor, globals, "&");
 }
 
-void read_anchors(std::string_view ptx, Binary& binary) {
-  binary.entries = symbols_at(ptx, entry_anchor);
-  binary.globals = symbols_at(ptx, global_anchor);
+void read_anchors(std::string_view assembly, Binary& binary) {
+  binary.entries = symbols_at(assembly, entry_anchor);
+  binary.globals = symbols_at(assembly, global_anchor);
 }
 
 }  // namespace kernhone

@@ -8,11 +8,11 @@
 
 namespace kernhone {
 
-// nvcc cannot be asked for the symbol of an expression. These lines store the address of each kernel and
-// variable, which also instantiates templates, and the PTX then names them.
+// nvcc and hipcc cannot be asked for the symbol of an expression. These lines store the address of each
+// kernel and variable, which also instantiates templates, and the assembly then names them.
 std::string anchor_lines(const std::vector<std::string>& entries, const std::vector<std::string>& globals);
 
 // Fills in Binary::entries and Binary::globals.
-void read_anchors(std::string_view ptx, Binary& binary);
+void read_anchors(std::string_view assembly, Binary& binary);
 
 }  // namespace kernhone

@@ -88,9 +88,11 @@ Binary compile(const Program& program, const DeviceInfo& device, Compiler compil
 }  // namespace
 
 Backend cuda_backend() {
-  return {.name = "cuda", .obstacle = obstacle, .compile = compile, .open = [](const DeviceOptions&) {
-            return open_gpu();
-          }};
+  return {.name = "cuda",
+          .languages = {Language::cuda, Language::hip},
+          .obstacle = obstacle,
+          .compile = compile,
+          .open = [](const DeviceOptions&) { return open_gpu(); }};
 }
 
 }  // namespace kernhone
@@ -98,7 +100,9 @@ Backend cuda_backend() {
 #else
 
 kernhone::Backend kernhone::cuda_backend() {
-  return {.name = "cuda", .obstacle = []() -> std::optional<std::string> {
+  return {.name = "cuda",
+          .languages = {Language::cuda, Language::hip},
+          .obstacle = []() -> std::optional<std::string> {
             return "this kernhone was built without the CUDA Toolkit; install that, and build it again";
           }};
 }

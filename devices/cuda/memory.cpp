@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "devices/pages.hpp"
 #include "kernel/cuda_driver.hpp"
 
 namespace kernhone {
@@ -23,19 +24,6 @@ class Allocated : public Memory {
  private:
   CUdeviceptr address_ = 0;
 };
-
-std::vector<Span> rounded_out(std::span<const Span> spans, std::size_t step) {
-  std::vector<Span> merged;
-  for (const Span& span : spans) {
-    const Address begin = span.address / step * step;
-    const Address end = (span.end() + step - 1) / step * step;
-    if (merged.empty() || merged.back().end() < begin) {
-      merged.push_back({begin, 0});
-    }
-    merged.back().size = end - merged.back().address;
-  }
-  return merged;
-}
 
 class Mapped : public Memory {
  public:

@@ -20,6 +20,9 @@ std::vector<std::string> compiler_options(const Flags& flags, int arch) {
   for (const std::string& folder : flags.include_folders) {
     options.push_back("-I" + folder);
   }
+  if (flags.language == Language::hip) {
+    options.push_back("-I" + hip_mapping_folder().string());
+  }
   return options;
 }
 

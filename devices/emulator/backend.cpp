@@ -91,6 +91,7 @@ std::unique_ptr<Device> open(const DeviceOptions& options) {
 
 Backend emulator_backend() {
   return {.name = "emulator",
+          .languages = {Language::cuda, Language::hip, Language::opencl},
           .obstacle = emulator::compiler_obstacle,
           .compile = emulator::compile,
           .open = emulator::open,

@@ -35,7 +35,7 @@ void Census::count(std::span<const std::vector<Event>> threads) {
         add(block.doubles, {additions[1], multiplications[1]}, event.weight);
         block.overstated = block.overstated || (point.may_break && event.address != 0);
       } else if (event.size > 0) {
-        touch(event, point, static_cast<std::uint32_t>(thread / warp_size));
+        touch(event, point, scene_.warp_of(thread));
       }
     }
   }

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "devices/emulator/image.hpp"
 #include "devices/emulator/translate.hpp"
 #include "kernel/tokens.hpp"
+#include "kernel/toolkit.hpp"
 #include "support/embedded.hpp"
 #include "support/error.hpp"
 #include "support/process.hpp"
@@ -87,15 +89,51 @@ void write_headers(const fs::path& folder) {
   }
 }
 
+Words options_for_opencl(const Flags& flags) {
+  Words words = {"-x",
+                 "cl",
+                 "--target=nvptx64-nvidia-nvcl",
+                 "-march=sm_80",
+                 "-nogpulib",
+                 "-include",
+                 "opencl.cl",
+                 "-cl-std=" + (flags.standard.empty() ? "CL1.2" : flags.standard),
+                 fmt::format("-DKERNHONE_BARRIER={}", static_cast<int>(Operation::barrier)),
+                 fmt::format("-DKERNHONE_FENCE={}", static_cast<int>(Operation::fence))};
+  // The others only permit what changes a result a little.
+  std::ranges::copy_if(flags.options, std::back_inserter(words),
+                       [](const std::string& option) { return option == "-cl-single-precision-constant"; });
+  return words;
+}
+
+Words cuda_options(const Flags& flags, const DeviceInfo& device) {
+  const bool is_amd = !device.amd_target.empty();
+  Words words = {"-x",
+                 "cuda",
+                 "--cuda-device-only",
+                 "-nocudainc",
+                 "-nocudalib",
+                 "--cuda-path=none",
+                 fmt::format("--cuda-gpu-arch=sm_{}", is_amd ? 80 : device.arch),
+                 "--cuda-feature=+ptx78",
+                 "-std=" + (flags.standard.empty() || flags.standard < "c++17" ? "c++17" : flags.standard),
+                 "-include",
+                 "prelude.cuh"};
+  if (is_amd) {
+    words.insert(words.end(), {"-D__HIP_PLATFORM_AMD__", "-D__" + device.amd_target + "__",
+                               fmt::format("-D__AMDGCN_WAVEFRONT_SIZE={}", device.warp)});
+  }
+  if (flags.language == Language::hip) {
+    words.insert(words.end(), {"-isystem", hip_mapping_folder()});
+  }
+  return words;
+}
+
 // Clang compiles for the GPU, so that CUDA's rules, layouts and unrolling hold, and stops before PTX.
 Words gpu_command(const Program& program, const DeviceInfo& device, const fs::path& headers) {
   const Flags& flags = program.flags;
   const bool fuses = std::ranges::count(flags.options, "--fmad=false") == 0;
-  Words words = {*compiler_path(), "-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib",
-                 "--cuda-path=none", fmt::format("--cuda-gpu-arch=sm_{}", device.arch),
-                 "--cuda-feature=+ptx78",
-                 "-std=" + (flags.standard.empty() || flags.standard < "c++17" ? "c++17" : flags.standard),
-                 "-O3", "-S", "-emit-llvm", "-gline-tables-only", "-fdiscard-value-names", "-w",
+  Words words = {"-O3", "-S", "-emit-llvm", "-gline-tables-only", "-fdiscard-value-names", "-w",
                  "-Wno-c++11-narrowing", "-Wno-register", "-ferror-limit=8", "-fno-color-diagnostics",
                  "-fno-crash-diagnostics", fuses ? "-ffp-contract=fast-honor-pragmas" : "-ffp-contract=off",
                  // As with nvcc: types may be punned, loops may never end, conversions to integers saturate.
@@ -103,7 +141,11 @@ Words gpu_command(const Program& program, const DeviceInfo& device, const fs::pa
                  "-fno-vectorize", "-fno-slp-vectorize",
                  // A load must be neither made ahead of its condition nor moved behind one.
                  "-mllvm", "-force-attribute=sanitize_thread", "-mllvm", "-instcombine-code-sinking=false",
-                 "-isystem", headers, "-include", "prelude.cuh", "-", "-o", "-"};
+                 "-isystem", headers, "-", "-o", "-"};
+  const Words own =
+      flags.language == Language::opencl ? options_for_opencl(flags) : cuda_options(flags, device);
+  words.insert(words.begin(), own.begin(), own.end());
+  words.insert(words.begin(), *compiler_path());
   for (const std::string& folder : flags.include_folders) {
     words.insert(words.end(), {"-idirafter", folder});
   }
@@ -176,6 +218,10 @@ Binary failure(const Finished& compiler, const std::string& header) {
              starts_with_any(quoted[1], gpu_names)) {
     lacking = quoted[1];
   }
+  // The prelude's overloads hide those that it lacks.
+  if (contains(*error, "no matching function for call to '") && contains(compiler.errors, "opencl.cl:")) {
+    lacking = quoted[1];
+  }
   if (lacking.empty() || place.size() < 2) {
     return {.log = compiler.errors};
   }
@@ -208,7 +254,7 @@ Binary compile(const Program& program, const DeviceInfo& device, Compiler /*comp
   if (!front.ok()) {
     return failure(front, foreign_header(program.source, headers));
   }
-  Binary binary = translate(front.output, program);
+  Binary binary = translate(front.output, program, device.warp);
   if (!binary.ok) {
     return binary;
   }

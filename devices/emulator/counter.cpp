@@ -66,9 +66,9 @@ BlockCost Counter::count(std::span<const std::vector<Event>> threads) {
   const auto length = [&](const Latency& latency) {
     return latency.cycles + latency.misses * gpu_.memory_latency;
   };
-  for (std::size_t first = 0; first < threads.size(); first += warp_size) {
+  for (std::size_t first = 0; first < threads.size(); first += scene_.warp_size()) {
     if (!threads[first].empty()) {
-      count_warp(threads.subspan(first, std::min<std::size_t>(warp_size, threads.size() - first)));
+      count_warp(threads.subspan(first, std::min<std::size_t>(scene_.warp_size(), threads.size() - first)));
       cost_.latency = length(latency_) > length(cost_.latency) ? latency_ : cost_.latency;
       ++cost_.counts.warps;
     }
@@ -81,19 +81,19 @@ void Counter::count_warp(std::span<const std::vector<Event>> lanes) {
   latency_ = {};
   progress_ = {};
   block_ = nullptr;
-  std::array<const Event*, warp_size> next{};
-  std::uint32_t left = 0;
+  std::array<const Event*, widest_warp> next{};
+  Lanes left = 0;
   for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
     next[lane] = lanes[lane].data();
-    left |= lanes[lane].empty() ? 0 : 1U << lane;
+    left |= lanes[lane].empty() ? 0 : Lanes{1} << lane;
   }
   while (left != 0) {
     std::uint32_t point = ~0U;
-    std::uint32_t active = 0;
+    Lanes active = 0;
     for_each_lane(left, [&](std::uint32_t lane) {
       active = next[lane]->point < point ? 0 : active;
       point = std::min<std::uint32_t>(point, next[lane]->point);
-      active |= next[lane]->point == point ? 1U << lane : 0;
+      active |= next[lane]->point == point ? Lanes{1} << lane : 0;
     });
     const std::vector<Event>& lead_lane = lanes[std::countr_zero(active)];
     const Event* lead = next[std::countr_zero(active)];
@@ -101,7 +101,7 @@ void Counter::count_warp(std::span<const std::vector<Event>> lanes) {
     for_each_lane(active, [&](std::uint32_t lane) {
       request.weight = std::max<double>(request.weight, next[lane]->weight);
       request.addresses[request.lanes++] = next[lane]->address;
-      left &= ++next[lane] == lanes[lane].data() + lanes[lane].size() ? ~(1U << lane) : ~0U;
+      left &= ++next[lane] == lanes[lane].data() + lanes[lane].size() ? ~(Lanes{1} << lane) : ~Lanes{0};
     });
     if (request.point->kind == Point::Kind::block) {
       enter_block(request);
@@ -122,7 +122,7 @@ void Counter::enter_block(const Request& request) {
   block_ = request.point;
   progress_.leaps += request.addresses[0];
   const Work& work = block_->work;
-  const double units = (work.doubles * 4.0 / gpu_.double_lanes + work.specials / 4) * warp_size;
+  const double units = (work.doubles * 4.0 / gpu_.double_lanes + work.specials / 4) * scene_.warp_size();
   issue(request, work.instructions);
   cost_.doubles += request.weight * work.doubles;
   cost_.specials += request.weight * work.specials;

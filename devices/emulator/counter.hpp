@@ -58,7 +58,7 @@ class Counter {
     double weight = 0;
     std::size_t size = 0;
     std::size_t lanes = 0;
-    std::array<Address, warp_size> addresses;
+    std::array<Address, widest_warp> addresses;
   };
 
   // A warp's progress, in the sectors that it has brought into the L1 cache: those seen, and all that they

@@ -38,10 +38,10 @@ double blend(double power, std::initializer_list<double> terms) {
 // The cycles for which a block keeps an SM's busiest unit busy.
 double busy_cycles(const Gpu& gpu, const SampledBlock& block) {
   const BlockCost& cost = block.cost;
-  const double issue_width = std::min(schedulers, 1.5 * gpu.single_lanes / warp_size);
+  const double issue_width = std::min(schedulers, 1.5 * gpu.single_lanes / gpu.warp);
   return block.warps *
          blend(4, {cost.counts.warp_instructions / issue_width, cost.passes,
-                   cost.doubles * warp_size / gpu.double_lanes, cost.specials * warp_size / special_lanes});
+                   cost.doubles * gpu.warp / gpu.double_lanes, cost.specials * gpu.warp / special_lanes});
 }
 
 // The turns at the sector that is fought over most. One that several sampled blocks update is taken to be
@@ -68,12 +68,12 @@ double hottest_sector(std::span<const SampledBlock> sample) {
 
 Occupancy occupancy_of(const Gpu& gpu, const Geometry& geometry, std::size_t shared_bytes,
                        std::size_t registers) {
-  const double warps = std::ceil(static_cast<double>(geometry.block.volume()) / warp_size);
+  const double warps = std::ceil(static_cast<double>(geometry.block.volume()) / gpu.warp);
   const auto shared = static_cast<double>(shared_bytes + reserved_shared);
   const double allocated = std::ceil(static_cast<double>(registers) / 8) * 8;
   const double fit =
-      std::min({static_cast<double>(gpu.blocks), gpu.threads / (warps * warp_size),
-                (gpu.shared + 1) * 1024.0 / shared, sm_registers / (allocated * warps * warp_size)});
+      std::min({static_cast<double>(gpu.blocks), gpu.threads / (warps * gpu.warp),
+                (gpu.shared + 1) * 1024.0 / shared, gpu.registers / (allocated * warps * gpu.warp)});
   const double blocks =
       std::clamp(std::floor(fit), 1.0, std::ceil(static_cast<double>(geometry.grid.volume()) / gpu.sms));
   return {blocks, blocks * warps,
@@ -107,7 +107,7 @@ void Estimate::add(std::span<const SampledBlock> sample, const Occupancy& occupa
 Counts Estimate::counts() const {
   Counts counts = counts_;
   counts.active_lanes =
-      counts.warp_instructions > 0 ? counts.active_lanes / counts.warp_instructions / warp_size : 1;
+      counts.warp_instructions > 0 ? counts.active_lanes / counts.warp_instructions / gpu_.warp : 1;
   return counts;
 }
 

@@ -42,7 +42,7 @@ std::string objection_to(const Launch& launch, const Gpu& gpu) {
         entry.max_threads < max_block_threads ? "the kernel's __launch_bounds__ allow" : "a GPU allows",
         std::min<std::uint64_t>(entry.max_threads, max_block_threads));
   }
-  if (static_shared(launch) > max_static_shared) {
+  if (static_shared(launch) > max_static_shared && gpu.amd_target.empty()) {
     return fmt::format(
         "the kernel declares {} bytes of shared memory, and only dynamic shared memory may exceed {}",
         static_shared(launch), max_static_shared);

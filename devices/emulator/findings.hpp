@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,9 @@ struct Scene {
   Geometry geometry;
 
   const Point& point(std::uint32_t index) const { return image->points.data[index]; }
+  std::uint32_t warp_size() const { return static_cast<std::uint32_t>(image->warp_size); }
+  std::uint32_t warp_of(std::uint32_t thread) const { return thread >> std::countr_zero(image->warp_size); }
+  std::uint32_t lane_of(std::uint32_t thread) const { return thread & (warp_size() - 1); }
   // "variant.cu:7".
   const char* place(std::uint32_t index) const { return image->text + point(index).place; }
   // "thread (3,0,0)".

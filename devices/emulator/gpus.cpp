@@ -10,8 +10,8 @@
 namespace kernhone::emulator {
 namespace {
 
-// NVIDIA's figures for the SXM parts at boost clock, but for L2 bandwidth and the latencies, which are
-// round guesses. The first is the default.
+// The makers' figures at boost clock, for NVIDIA's SXM parts, but for L2 bandwidth and the latencies, which
+// are round guesses. The first is the default.
 // clang-format off
 constexpr Gpu gpus[] = {
     // name     arch  SMs  GHz   threads blocks fp32 fp64  L1  shared L2  memory L2 GB/s GB/s  L2  memory
@@ -22,6 +22,11 @@ constexpr Gpu gpus[] = {
     {"l40s",    89,   142, 2.52, 1536,   24,    128, 2,    128, 99,   96, 48,    4500,   864,  280, 620},
     {"rtx4090", 89,   128, 2.52, 1536,   24,    128, 2,    128, 99,   72, 24,    4500,   1008, 280, 600},
     {"t4",      75,   40,  1.59, 1024,   16,    64,  2,    96,  64,   4,  16,    1200,   320,  200, 450},
+    // Then the warp's width, the registers and the target. An SM is a compute unit here.
+    {"mi210",   910,  104, 1.70, 2048,   32,    64,  64,   80,  64,   8,  64,    3500,   1638, 300, 750, 64, 131072, "gfx90a"},
+    {"mi300x",  942,  304, 2.10, 2048,   32,    128, 64,   96,  64,   256, 192,  11000,  5300, 300, 800, 64, 131072, "gfx942"},
+    {"mi50",    906,  60,  1.72, 2560,   40,    64,  32,   80,  64,   4,  32,    1750,   1024, 300, 700, 64, 65536,  "gfx906"},
+    {"w7900",   1100, 96,  2.50, 1024,   32,    128, 2,    96,  64,   96, 48,    3500,   864,  350, 700, 32, 98304,  "gfx1100"},
 };
 // clang-format on
 
@@ -46,6 +51,7 @@ DeviceInfo info_of(const Gpu& gpu) {
           .measured = false,
           .arch = gpu.arch,
           .sms = gpu.sms,
+          .warp = gpu.warp,
           .shared = static_cast<std::size_t>(gpu.shared) << 10,
           .l2 = static_cast<std::size_t>(gpu.l2) << 20,
           .memory = static_cast<std::size_t>(gpu.memory) << 30,
@@ -53,10 +59,17 @@ DeviceInfo info_of(const Gpu& gpu) {
           .clock = gpu.gigahertz * 1e9,
           .sm_threads = gpu.threads,
           .sm_blocks = gpu.blocks,
-          .sm_registers = sm_registers,
-          .sm_shared = static_cast<std::size_t>(gpu.shared + (gpu.arch >= 80 ? 1 : 0)) << 10,
+          .sm_registers = gpu.registers,
+          .sm_shared =
+              static_cast<std::size_t>(gpu.shared + (gpu.arch >= 80 && gpu.amd_target.empty() ? 1 : 0)) << 10,
           .single_lanes = gpu.single_lanes,
-          .double_lanes = gpu.double_lanes};
+          .double_lanes = gpu.double_lanes,
+          .amd_target = std::string(gpu.amd_target)};
+}
+
+std::string_view gpu_like(const DeviceInfo& device) {
+  const auto* same = std::ranges::find(gpus, device.amd_target, &Gpu::amd_target);
+  return same != std::end(gpus) ? same->name : device.warp == 32 ? "w7900" : "mi210";
 }
 
 }  // namespace kernhone::emulator

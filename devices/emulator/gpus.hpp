@@ -6,8 +6,7 @@
 
 namespace kernhone::emulator {
 
-// The same on all of them: an SM's registers, and the seconds to start and drain a launch.
-inline constexpr int sm_registers = 65536;
+// The same on all of them: the seconds to start and drain a launch.
 inline constexpr double launch_time = 1.2e-6;
 
 // A GPU that an estimate can be for.
@@ -33,11 +32,17 @@ struct Gpu {
   // In cycles, from a load to its use.
   double l2_latency = 0;
   double memory_latency = 0;
+  int warp = 32;
+  // Of 32 bits, in one SM.
+  int registers = 65536;
+  std::string_view amd_target;
 };
 
 // "" is the default. Throws InputError, naming the ones that there are.
 const Gpu& gpu_named(std::string_view name);
 
 DeviceInfo info_of(const Gpu& gpu);
+// The one that code for this device can be checked on: of its vendor, and with its warp width.
+std::string_view gpu_like(const DeviceInfo& device);
 
 }  // namespace kernhone::emulator

@@ -12,9 +12,12 @@ namespace kernhone::emulator {
 
 using Operation = KernhoneOperation;
 
-inline constexpr std::uint64_t image_format = 2;
-inline constexpr std::uint32_t warp_size = 32;
+inline constexpr std::uint64_t image_format = 3;
+// A set of a warp's lanes.
+using Lanes = std::uint64_t;
+inline constexpr std::uint32_t widest_warp = 64;
 inline constexpr std::uint32_t max_block_threads = 1024;
+inline constexpr std::uint32_t max_block_warps = 32;
 inline constexpr std::size_t max_dynamic_shared = std::size_t{256} << 10;
 
 // What a GPU spends on a stretch of code, memory aside.
@@ -123,8 +126,8 @@ struct Port {
   void (*enter)(Machine*, std::uint32_t point);
   // Takes the place of `enter` at a loop's header. Returns the number of iterations to leave out.
   std::int64_t (*iterate)(Machine*, std::uint32_t point, std::uint32_t first, LoopState* state);
-  std::int64_t (*meet)(Machine*, std::uint32_t point, Operation operation, std::uint32_t mask,
-                       std::int64_t value, std::int32_t lane, std::int32_t width);
+  std::int64_t (*meet)(Machine*, std::uint32_t point, Operation operation, Lanes mask, std::int64_t value,
+                       std::int32_t lane, std::int32_t width);
   // `assertion` is null for a trap.
   void (*fail)(Machine*, std::uint32_t point, const char* assertion);
   std::int32_t (*print)(Machine*, std::uint32_t point, const char* format, const char* arguments);
@@ -144,6 +147,8 @@ struct Image {
   List<Entry> entries;
   // For each of the Program's globals, its index in `variables`.
   List<std::uint64_t> globals;
+  // The width that the code was compiled for.
+  std::uint64_t warp_size;
 };
 
 inline constexpr const char* image_symbol = "kernhone_image";

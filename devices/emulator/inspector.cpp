@@ -33,18 +33,19 @@ void Inspector::switched(std::uint32_t thread) {
   thread_ = thread;
 }
 
-void Inspector::lanes_met(std::uint32_t warp, std::uint32_t lanes) {
+void Inspector::lanes_met(std::uint32_t warp, Lanes lanes) {
   ++clock_;
-  if (lanes == ~0U) {
+  if (std::popcount(lanes) == static_cast<int>(scene_.warp_size())) {
     warps_[warp] = clock_;
     return;
   }
-  std::array<Time, warp_size> joined{};
+  std::array<Time, widest_warp> joined{};
   for_each_lane(lanes, [&](std::uint32_t lane) {
-    std::ranges::transform(joined, lanes_[warp * warp_size + lane], joined.begin(), std::ranges::max);
+    std::ranges::transform(joined, lanes_[warp * scene_.warp_size() + lane], joined.begin(),
+                           std::ranges::max);
     joined[lane] = clock_;
   });
-  for_each_lane(lanes, [&](std::uint32_t lane) { lanes_[warp * warp_size + lane] = joined; });
+  for_each_lane(lanes, [&](std::uint32_t lane) { lanes_[warp * scene_.warp_size() + lane] = joined; });
 }
 
 void Inspector::fence() { threads_[thread_].fenced = blocks_.back().fenced = ++clock_; }
@@ -68,8 +69,8 @@ void Inspector::access(const Area& area, std::uint32_t point, Address address, s
       }
       // Whoever writes it later races with the reader of an earlier block, or with one of two warps' readers.
       const bool enough = first.time < block ? !blocks_.back().acquired
-                                             : second.time >= barrier_ &&
-                                                   first.thread / warp_size != second.thread / warp_size;
+                                             : second.time >= barrier_ && scene_.warp_of(first.thread) !=
+                                                                              scene_.warp_of(second.thread);
       if (enough) {
         return;
       }
@@ -153,7 +154,7 @@ inline void Inspector::note_reader(Cell& cell, Stamp now, Time since) const {
   if (is_ordered(first, since)) {
     first = now;
   } else if (updates || is_ordered(second, since) ||
-             (second.thread / warp_size == first.thread / warp_size &&
+             (scene_.warp_of(second.thread) == scene_.warp_of(first.thread) &&
               scene_.point(second.point).kind != Point::Kind::atomic)) {
     second = now;
   }
@@ -171,9 +172,9 @@ inline bool Inspector::is_ordered(Stamp earlier, Time since) const {
   if (time < barrier_ || earlier.thread == thread_) {
     return true;
   }
-  const std::uint32_t warp = thread_ / warp_size;
-  if (earlier.thread / warp_size == warp &&
-      time < std::max(warps_[warp], lanes_[thread_][earlier.thread % warp_size])) {
+  const std::uint32_t warp = scene_.warp_of(thread_);
+  if (scene_.warp_of(earlier.thread) == warp &&
+      time < std::max(warps_[warp], lanes_[thread_][scene_.lane_of(earlier.thread)])) {
     return true;
   }
   return threads_[thread_].acquired && time < threads_[earlier.thread].published;

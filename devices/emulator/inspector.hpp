@@ -20,7 +20,7 @@ class Inspector {
   void start_block();
   void switched(std::uint32_t thread);
   void passed_barrier() { barrier_ = ++clock_; }
-  void lanes_met(std::uint32_t warp, std::uint32_t lanes);
+  void lanes_met(std::uint32_t warp, Lanes lanes);
   void fence();
   // Just before the access is made.
   void access(const Area& area, std::uint32_t point, Address address, std::size_t size);
@@ -95,8 +95,8 @@ class Inspector {
   std::vector<Release> blocks_;
   std::array<Release, max_block_threads> threads_;
   // For each warp, when all its lanes last met. For each thread, up to when it knows of each lane's accesses.
-  std::array<Time, warp_size> warps_{};
-  std::vector<std::array<Time, warp_size>> lanes_;
+  std::array<Time, max_block_warps> warps_{};
+  std::vector<std::array<Time, widest_warp>> lanes_;
   std::vector<Race> unsettled_;
   Bytes overwritten_;
 };

@@ -171,7 +171,7 @@ class Reader {
         const std::string text = normalise(line.substr(0, line.rfind(')') + 1));
         unit_.declarations[symbols_in(text).at(0)] = text;
       } else if (line.starts_with("define ")) {
-        read_function(normalise(line));
+        read_function(line);
       }
     }
     return std::move(unit_);
@@ -198,8 +198,13 @@ class Reader {
     unit_.globals[global.name] = global;
   }
 
-  void read_function(const std::string& header) {
+  void read_function(View first_line) {
+    const std::string header = normalise(first_line);
     Function function;
+    for (const View parameter :
+         split_outside(first_line.substr(first_line.find('(', first_line.find('@')) + 1), ',')) {
+      function.is_shared.push_back(parameter.starts_with("ptr addrspace(3)"));
+    }
     const View name = View(header).substr(header.find('@'));
     function.name = name.substr(0, name_length(name));
     for (const View word : split_outside(before(header, name), ' ')) {

@@ -58,6 +58,8 @@ struct Function {
   std::string result;
   std::vector<Operand> parameters;
   std::vector<Block> blocks;
+  // For each parameter, whether it points to shared memory.
+  std::vector<bool> is_shared;
   std::uint32_t max_threads = max_block_threads;
 };
 

@@ -85,8 +85,8 @@ void Machine::connect(Port& port) {
     self->enter(point, skipped > 0);
     return skipped;
   };
-  port.meet = [](Machine* self, std::uint32_t point, Operation operation, std::uint32_t mask,
-                 std::int64_t value, std::int32_t lane, std::int32_t width) {
+  port.meet = [](Machine* self, std::uint32_t point, Operation operation, Lanes mask, std::int64_t value,
+                 std::int32_t lane, std::int32_t width) {
     if (mode == Mode::sample && is_barrier(operation)) {
       self->trace_.add(point, 0, 0);
     }
@@ -119,7 +119,7 @@ void Machine::run(std::uint64_t block) {
 }
 
 bool Machine::sample(std::uint64_t block, const Effort& effort) {
-  const std::uint32_t warps = (positions_.size() + warp_size - 1) / warp_size;
+  const std::uint32_t warps = scene_.warp_of(positions_.size() - 1) + 1;
   trace_.start_block(effort, positions_.size());
   const bool whole = warps <= effort.warps;
   partial_ = partial_ || !whole;
@@ -136,7 +136,7 @@ void Machine::run_warps(std::uint64_t block, std::uint32_t warps) {
   for (const Span& span : shared_) {
     std::memset(pointer_to(span.address), samples ? 0 : unwritten_byte, span.size);
   }
-  threads_.run(*this, positions_.size(), warps);
+  threads_.run(*this, positions_.size(), warps, scene_.warp_size());
 }
 
 void Machine::finish() {
@@ -255,7 +255,7 @@ std::int64_t Machine::meet(const Meeting& meeting) {
   latest_ = is_barrier(meeting.operation) ? no_point : latest_;
   const bool has_mask = !is_barrier(meeting.operation) && meeting.operation != Operation::fence &&
                         meeting.operation != Operation::active_mask;
-  if (has_mask && (meeting.mask >> thread_ % warp_size & 1) == 0 && wants_divergence()) {
+  if (has_mask && (meeting.mask >> scene_.lane_of(thread_) & 1) == 0 && wants_divergence()) {
     record(execution_.findings, {Finding::Kind::divergent_barrier,
                                  fmt::format("{} calls a warp operation whose mask, {:#010x}, leaves it out",
                                              culprit(meeting.point), meeting.mask)});
@@ -318,7 +318,7 @@ void Machine::passed_barrier(std::uint32_t point) {
   }
 }
 
-void Machine::lanes_met(std::uint32_t warp, std::uint32_t lanes) {
+void Machine::lanes_met(std::uint32_t warp, Lanes lanes) {
   if (inspector_) {
     inspector_->lanes_met(warp, lanes);
   }

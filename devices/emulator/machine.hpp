@@ -80,7 +80,7 @@ class Machine final : Threads::Host {
   void run_thread() override;
   void switched(std::uint32_t thread, Span stack) override;
   void passed_barrier(std::uint32_t point) override;
-  void lanes_met(std::uint32_t warp, std::uint32_t lanes) override;
+  void lanes_met(std::uint32_t warp, Lanes lanes) override;
   void diverged(std::uint32_t thread, std::uint32_t point, std::uint32_t other,
                 std::uint32_t other_point) override;
 

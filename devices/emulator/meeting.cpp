@@ -6,7 +6,7 @@ namespace kernhone::emulator {
 namespace {
 
 // A lane that would read from beyond its segment reads its own value.
-std::uint32_t source_of(const Meeting& shuffle, std::uint32_t lane) {
+std::uint32_t source_of(const Meeting& shuffle, std::uint32_t lane, std::uint32_t warp_size) {
   const std::uint32_t inner = (shuffle.width - 1) & (warp_size - 1);
   const std::uint32_t first = lane & ~inner;
   const std::uint32_t given = shuffle.lane & (warp_size - 1);
@@ -41,12 +41,12 @@ std::int64_t combine(Operation operation, std::int64_t a, std::int64_t b) {
 
 }  // namespace
 
-void exchange(const Meeting* meetings, std::uint32_t group, std::int64_t* results) {
+void exchange(const Meeting* meetings, Lanes group, std::uint32_t warp_size, std::int64_t* results) {
   const Operation operation = meetings[std::countr_zero(group)].operation;
   if (operation >= Operation::shuffle && operation <= Operation::shuffle_xor) {
     for_each_lane(group, [&](std::uint32_t lane) {
       // What comes from a lane that takes no part is undefined.
-      const std::uint32_t source = source_of(meetings[lane], lane);
+      const std::uint32_t source = source_of(meetings[lane], lane, warp_size);
       results[lane] = (group >> source & 1) != 0 ? meetings[source].value : 0;
     });
     return;
@@ -67,7 +67,7 @@ void exchange(const Meeting* meetings, std::uint32_t group, std::int64_t* result
   for_each_lane(group & (group - 1),
                 [&](std::uint32_t lane) { result = combine(operation, result, share(lane)); });
   for_each_lane(group, [&](std::uint32_t lane) {
-    results[lane] = operation == Operation::active_mask ? group : result;
+    results[lane] = operation == Operation::active_mask ? static_cast<std::int64_t>(group) : result;
   });
 }
 

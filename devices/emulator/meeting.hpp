@@ -11,10 +11,10 @@ namespace kernhone::emulator {
 struct Meeting {
   Operation operation = Operation::barrier;
   std::uint32_t point = 0;
-  std::uint32_t mask = 0;
+  Lanes mask = 0;
   std::int64_t value = 0;
   std::int32_t lane = 0;
-  std::int32_t width = warp_size;
+  std::int32_t width = 0;
 };
 
 inline bool is_barrier(Operation operation) {
@@ -22,13 +22,13 @@ inline bool is_barrier(Operation operation) {
 }
 
 template <class Visit>
-void for_each_lane(std::uint32_t lanes, Visit visit) {
+void for_each_lane(Lanes lanes, Visit visit) {
   for (; lanes != 0; lanes &= lanes - 1) {
     visit(static_cast<std::uint32_t>(std::countr_zero(lanes)));
   }
 }
 
 // Sets the result of each lane in `group`. Both arrays start at the warp's first lane.
-void exchange(const Meeting* meetings, std::uint32_t group, std::int64_t* results);
+void exchange(const Meeting* meetings, Lanes group, std::uint32_t warp_size, std::int64_t* results);
 
 }  // namespace kernhone::emulator

@@ -83,7 +83,7 @@ std::vector<double> traffic_of_block(Machine& machine, double scale, bool& errat
 
 Sample sample_launch(Machine& machine, Counter* counter, Census* census) {
   const Geometry& geometry = machine.scene().geometry;
-  const double warps = std::ceil(static_cast<double>(geometry.block.volume()) / warp_size);
+  const double warps = std::ceil(static_cast<double>(geometry.block.volume()) / machine.scene().warp_size());
   const bool for_extents = counter == nullptr;
   const std::size_t least = for_extents ? 8 + least_blocks : least_blocks;
   const Effort* effort = std::begin(efforts);

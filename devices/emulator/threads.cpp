@@ -15,20 +15,19 @@ namespace context = boost::context::detail;
 constexpr std::size_t stack_size = (512 + 128) << 10;
 constexpr std::uint32_t steps_in_a_turn = 1024;
 
-std::uint32_t bit_of(std::uint32_t thread) { return 1U << thread % warp_size; }
-
 }  // namespace
 
-void Threads::run(Host& host, std::uint32_t count, std::uint32_t warps) {
+void Threads::run(Host& host, std::uint32_t count, std::uint32_t warps, std::uint32_t warp_size) {
+  warp_size_ = warp_size;
   host_ = &host;
   count_ = count;
   warp_ = steps_ = 0;
   stacks_taken_ = 0;
   free_stacks_.clear();
   warps_.clear();
-  for (std::uint32_t first = 0; first < count; first += warp_size) {
-    const std::uint32_t all = count - first >= warp_size ? ~0U : bit_of(count) - 1;
-    const std::uint32_t lanes = (warps >> warps_.size() & 1) != 0 ? all : 0;
+  for (std::uint32_t first = 0; first < count; first += warp_size_) {
+    const Lanes all = ~Lanes{0} >> (widest_warp - std::min(count - first, warp_size_));
+    const Lanes lanes = (warps >> warps_.size() & 1) != 0 ? all : 0;
     warps_.push_back({.alive = lanes, .fresh = lanes, .runnable = lanes});
   }
   switch_to(choose(), &host_context_);
@@ -36,7 +35,7 @@ void Threads::run(Host& host, std::uint32_t count, std::uint32_t warps) {
 
 std::int64_t Threads::meet(const Meeting& meeting) {
   const std::uint32_t self = current_;
-  Warp& warp = warps_[self / warp_size];
+  Warp& warp = warp_of(self);
   meetings_[self] = meeting;
   warp.runnable &= ~bit_of(self);
   warp.waiting |= is_barrier(meeting.operation) ? 0 : bit_of(self);
@@ -87,7 +86,7 @@ void Threads::serve() {
 }
 
 void Threads::retire() {
-  Warp& warp = warps_[current_ / warp_size];
+  Warp& warp = warp_of(current_);
   warp.alive &= ~bit_of(current_);
   warp.runnable &= ~bit_of(current_);
 }
@@ -98,9 +97,9 @@ std::uint32_t Threads::choose() {
     for (std::size_t tried = 0; tried < warps_.size(); ++tried, warp_ = (warp_ + 1) % warps_.size()) {
       Warp& warp = warps_[warp_];
       if (warp.runnable != 0 || release_lanes(warp_)) {
-        const std::uint32_t later = warp.runnable & (~1U << warp.last_lane);
+        const Lanes later = warp.runnable & (~Lanes{1} << warp.last_lane);
         warp.last_lane = std::countr_zero(later != 0 ? later : warp.runnable);
-        return warp_ * warp_size + warp.last_lane;
+        return warp_ * warp_size_ + warp.last_lane;
       }
     }
   } while (break_deadlock() || release_barrier());
@@ -108,7 +107,7 @@ std::uint32_t Threads::choose() {
 }
 
 bool Threads::take_if_fresh(std::uint32_t thread) {
-  std::uint32_t& fresh = warps_[thread / warp_size].fresh;
+  Lanes& fresh = warp_of(thread).fresh;
   return (std::exchange(fresh, fresh & ~bit_of(thread)) & bit_of(thread)) != 0;
 }
 
@@ -154,27 +153,27 @@ Span Threads::take_stack() {
 }
 
 // The waiting lanes that ask for the same thing as `lane`.
-std::uint32_t Threads::group_of(std::uint32_t warp, std::uint32_t lane) const {
-  const Meeting* meetings = &meetings_[std::size_t{warp} * warp_size];
+Lanes Threads::group_of(std::uint32_t warp, std::uint32_t lane) const {
+  const Meeting* meetings = &meetings_[std::size_t{warp} * warp_size_];
   const Meeting& own = meetings[lane];
-  std::uint32_t group = 0;
+  Lanes group = 0;
   for_each_lane(warps_[warp].waiting, [&](std::uint32_t other) {
     const Meeting& theirs = meetings[other];
     const bool same = theirs.operation == own.operation && theirs.mask == own.mask &&
                       (own.operation != Operation::active_mask || theirs.point == own.point);
-    group |= same ? 1U << other : 0;
+    group |= same ? Lanes{1} << other : 0;
   });
   return group;
 }
 
 // __activemask names no lanes, so it gathers those that come to it while the warp can do nothing else.
 bool Threads::release_lanes(std::uint32_t warp) {
-  const Meeting* meetings = &meetings_[std::size_t{warp} * warp_size];
+  const Meeting* meetings = &meetings_[std::size_t{warp} * warp_size_];
   bool released = false;
-  std::uint32_t earliest = 0;
-  for (std::uint32_t left = warps_[warp].waiting; left != 0;) {
+  Lanes earliest = 0;
+  for (Lanes left = warps_[warp].waiting; left != 0;) {
     const Meeting& meeting = meetings[std::countr_zero(left)];
-    const std::uint32_t group = group_of(warp, std::countr_zero(left));
+    const Lanes group = group_of(warp, std::countr_zero(left));
     left &= ~group;
     if (meeting.operation == Operation::active_mask) {
       earliest =
@@ -191,12 +190,12 @@ bool Threads::release_lanes(std::uint32_t warp) {
   return released || earliest != 0;
 }
 
-void Threads::release(std::uint32_t warp, std::uint32_t group) {
-  const std::size_t first = std::size_t{warp} * warp_size;
-  exchange(&meetings_[first], group, &results_[first]);
+void Threads::release(std::uint32_t warp, Lanes group) {
+  const std::size_t first = std::size_t{warp} * warp_size_;
+  exchange(&meetings_[first], group, warp_size_, &results_[first]);
   warps_[warp].waiting &= ~group;
   warps_[warp].runnable |= group;
-  warps_[warp].last_lane = warp_size - 1;
+  warps_[warp].last_lane = widest_warp - 1;
 }
 
 bool Threads::break_deadlock() {
@@ -206,10 +205,10 @@ bool Threads::break_deadlock() {
   }
   warp_ = stuck - warps_.begin();
   const std::uint32_t lane = std::countr_zero(stuck->waiting);
-  const std::uint32_t group = group_of(warp_, lane);
-  const std::uint32_t thread = warp_ * warp_size + lane;
+  const Lanes group = group_of(warp_, lane);
+  const std::uint32_t thread = warp_ * warp_size_ + lane;
   const std::uint32_t other =
-      warp_ * warp_size + std::countr_zero(meetings_[thread].mask & stuck->alive & ~group);
+      warp_ * warp_size_ + std::countr_zero(meetings_[thread].mask & stuck->alive & ~group);
   host_->diverged(thread, meetings_[thread].point, other, meetings_[other].point);
   release(warp_, group);
   return true;
@@ -222,7 +221,7 @@ bool Threads::release_barrier() {
   std::uint32_t votes = 0;
   for (std::uint32_t warp = 0; warp < warps_.size(); ++warp) {
     for_each_lane(warps_[warp].alive, [&](std::uint32_t lane) {
-      const std::uint32_t thread = warp * warp_size + lane;
+      const std::uint32_t thread = warp * warp_size_ + lane;
       first = std::min(first, thread);
       if (meetings_[thread].point != meetings_[first].point) {
         host_->diverged(first, meetings_[first].point, thread, meetings_[thread].point);
@@ -231,7 +230,7 @@ bool Threads::release_barrier() {
       votes += meetings_[thread].value;
     });
     warps_[warp].runnable = warps_[warp].alive;
-    warps_[warp].last_lane = warp_size - 1;
+    warps_[warp].last_lane = widest_warp - 1;
   }
   if (arrived == 0) {
     return false;

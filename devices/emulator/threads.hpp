@@ -19,7 +19,7 @@ class Threads {
     // Another thread is current now.
     virtual void switched(std::uint32_t thread, Span stack) = 0;
     virtual void passed_barrier(std::uint32_t point) = 0;
-    virtual void lanes_met(std::uint32_t warp, std::uint32_t lanes) = 0;
+    virtual void lanes_met(std::uint32_t warp, Lanes lanes) = 0;
     // `thread` waits at `point` for `other`, which waits at `other_point`. Both then go on.
     virtual void diverged(std::uint32_t thread, std::uint32_t point, std::uint32_t other,
                           std::uint32_t other_point) = 0;
@@ -29,7 +29,7 @@ class Threads {
   };
 
   // Runs those of the first `count` threads whose warps are in the set, until all end or one stops them.
-  void run(Host& host, std::uint32_t count, std::uint32_t warps);
+  void run(Host& host, std::uint32_t count, std::uint32_t warps, std::uint32_t warp_size);
 
   // The rest is for the current thread to call.
   std::int64_t meet(const Meeting& meeting);
@@ -44,13 +44,12 @@ class Threads {
  private:
   static constexpr std::uint32_t nobody = max_block_threads;
 
-  // Sets of lanes.
   struct Warp {
-    std::uint32_t alive = 0;
-    std::uint32_t fresh = 0;
-    std::uint32_t runnable = 0;
-    std::uint32_t waiting = 0;
-    std::uint32_t last_lane = warp_size - 1;
+    Lanes alive = 0;
+    Lanes fresh = 0;
+    Lanes runnable = 0;
+    Lanes waiting = 0;
+    std::uint32_t last_lane = widest_warp - 1;
   };
 
   struct Fiber {
@@ -58,15 +57,17 @@ class Threads {
     Span stack;
   };
 
+  Warp& warp_of(std::uint32_t thread) { return warps_[thread >> std::countr_zero(warp_size_)]; }
+  Lanes bit_of(std::uint32_t thread) const { return Lanes{1} << (thread & (warp_size_ - 1)); }
   void serve();
   void retire();
   std::uint32_t choose();
   bool take_if_fresh(std::uint32_t thread);
   void switch_to(std::uint32_t thread, void** save);
   Span take_stack();
-  std::uint32_t group_of(std::uint32_t warp, std::uint32_t lane) const;
+  Lanes group_of(std::uint32_t warp, std::uint32_t lane) const;
   bool release_lanes(std::uint32_t warp);
-  void release(std::uint32_t warp, std::uint32_t group);
+  void release(std::uint32_t warp, Lanes group);
   bool break_deadlock();
   bool release_barrier();
 
@@ -75,6 +76,7 @@ class Threads {
   void* abandoned_ = nullptr;
   void** save_ = nullptr;
   std::uint32_t count_ = 0;
+  std::uint32_t warp_size_ = 0;
   std::uint32_t current_ = 0;
   std::uint32_t warp_ = 0;
   std::uint32_t steps_ = 0;

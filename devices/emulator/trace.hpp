@@ -25,7 +25,7 @@ struct Effort {
   int stretch = 0;
   // The same for a loop that may end on its data, where leaving iterations out overstates the work.
   int stretch_if_breaking = 0;
-  std::uint32_t warps = warp_size;
+  std::uint32_t warps = max_block_warps;
   // Past the first, the attempt is given up. Past the second, the thread is ended.
   std::size_t block_events = 0;
   std::size_t thread_events = 0;

@@ -32,8 +32,8 @@ std::string source_name(const std::string& symbol) {
 
 class Translator {
  public:
-  Translator(std::string_view gpu_code, const Program& program)
-      : unit_(ir::parse(gpu_code)), program_(program) {}
+  Translator(std::string_view gpu_code, const Program& program, int warp_size)
+      : unit_(ir::parse(gpu_code)), program_(program), warp_size_(warp_size) {}
 
   Binary run() {
     Binary binary{.ok = true,
@@ -61,11 +61,15 @@ class Translator {
   }
 
  private:
+  bool is_opencl() const { return program_.flags.language == Language::opencl; }
+
   Words roots(std::string_view kind, const Words& expressions) {
     Words symbols;
     for (const std::string& expression : expressions) {
       const Words found =
-          ir::symbols_in(unit_.globals[fmt::format("@kernhone_{}_{}", kind, symbols.size())].value);
+          is_opencl()
+              ? Words{"@" + expression}
+              : ir::symbols_in(unit_.globals[fmt::format("@kernhone_{}_{}", kind, symbols.size())].value);
       if (found.empty() ||
           !(kind == "entry" ? unit_.functions.contains(found[0]) : unit_.globals.contains(found[0]))) {
         throw Refusal{fmt::format("error: `{}` is not defined in device code", expression)};
@@ -112,6 +116,11 @@ class Translator {
     if (name.starts_with(marker)) {
       throw Refusal{needs_gpu(call.place, replace_all(name.substr(marker.size()), "_", " ")), true};
     }
+    // OpenCL's built-in functions are overloaded.
+    if (is_opencl() && (name.starts_with("@_Z") || name == "@printf")) {
+      throw Refusal{needs_gpu(call.place, fmt::format("`{}`", base_name(plain_signature(name.substr(1))))),
+                    true};
+    }
     if (name.starts_with("@llvm.nvvm.") || name.starts_with("@__") || name == "@malloc" || name == "@free") {
       throw Refusal{needs_gpu(call.place, fmt::format("`{}`", name.substr(1))), true};
     }
@@ -156,6 +165,7 @@ class Translator {
     std::string code = fmt::format("define internal void @kernhone.entry{}(ptr %all) nounwind {{\n", index);
     Words arguments;
     Words sizes;
+    std::string free_shared = "@kernhone.dynamic";
     for (const ir::Operand& parameter : kernel.parameters) {
       code += fmt::format("  %slot{0} = getelementptr ptr, ptr %all, i64 {0}\n", parameter.id);
       if (const std::size_t at = parameter.text.find("byval("); at != std::string::npos) {
@@ -163,6 +173,16 @@ class Translator {
         const std::size_t end = parameter.text.find(')', std::max(start, parameter.text.rfind('"') + 1));
         sizes.push_back(ir::size_of(parameter.text.substr(start, end - start)));
         code += fmt::format("  %v{0} = load ptr, ptr %slot{0}\n", parameter.id);
+      } else if (kernel.is_shared.at(sizes.size())) {
+        // The argument is the size of its memory.
+        sizes.emplace_back("8");
+        code += fmt::format(
+            "  %v{0} = bitcast ptr {1} to ptr\n  %at{0} = load ptr, ptr %slot{0}\n  %size{0} = load i64, ptr "
+            "%at{0}\n"
+            "  %more{0} = add i64 %size{0}, {2}\n  %step{0} = and i64 %more{0}, -{3}\n"
+            "  %free{0} = getelementptr i8, ptr %v{0}, i64 %step{0}\n",
+            parameter.id, free_shared, local_memory_alignment - 1, local_memory_alignment);
+        free_shared = fmt::format("%free{}", parameter.id);
       } else {
         sizes.push_back(ir::size_of(parameter.type));
         code += fmt::format("  %at{0} = load ptr, ptr %slot{0}\n  %v{0} = load {1}, ptr %at{0}\n",
@@ -217,7 +237,8 @@ class Translator {
                          table(entries),
                          std::to_string(binary.entries.size()),
                          table(globals),
-                         std::to_string(globals.size())};
+                         std::to_string(globals.size()),
+                         std::to_string(warp_size_)};
     data_ += fmt::format("@{} = constant [{} x i64] [i64 {}]\n", image_symbol, image.size(),
                          join(image, ", i64 "));
   }
@@ -246,6 +267,7 @@ class Translator {
 
   ir::Unit unit_;
   const Program& program_;
+  int warp_size_;
   std::set<std::string> seen_;
   Words reached_;
   std::map<std::string, unsigned> registers_;
@@ -259,6 +281,10 @@ class Translator {
 
 std::string roots_of(const Program& program) {
   std::string source = "\n#line 1 \"launch-plan\"\n";
+  // Its kernels keep their names, and are never dropped.
+  if (program.flags.language == Language::opencl) {
+    return source;
+  }
   for (std::size_t i = 0; i < program.entries.size(); ++i) {
     source += fmt::format("__device__ void* kernhone_entry_{} = (void*)({});\n", i, program.entries[i]);
   }
@@ -269,18 +295,17 @@ std::string roots_of(const Program& program) {
   return source;
 }
 
-Binary translate(std::string_view gpu_code, const Program& program) {
+Binary translate(std::string_view gpu_code, const Program& program, int warp_size) {
   try {
-    return Translator(gpu_code, program).run();
+    return Translator(gpu_code, program, warp_size).run();
   } catch (const Refusal& refusal) {
     return {.unsupported = refusal.unsupported, .log = refusal.log};
   }
 }
 
 std::string needs_gpu(std::string_view place, std::string_view what) {
-  return fmt::format(
-      "{}: {} needs a GPU\n  the emulator cannot run it; use --device cuda on a machine that has one", place,
-      what);
+  return fmt::format("{}: {} needs a GPU\n  the emulator cannot run it; use a machine that has one", place,
+                     what);
 }
 
 }  // namespace kernhone::emulator

@@ -2,10 +2,8 @@
 // as well, it checks and times that against the original.
 
 #include <cstdio>
-#include <iterator>
 
-#include "devices/cuda/anchors.hpp"
-#include "devices/cuda/gpu.hpp"
+#include "mep/harness/platform.hpp"
 #include "mep/harness/recorded.hpp"
 #include "replay/reference.hpp"
 #include "replay/snapshots.hpp"
@@ -14,11 +12,6 @@
 
 namespace kernhone {
 namespace {
-
-std::string contents_of(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
 
 class Replay {
  public:
@@ -71,10 +64,7 @@ class Replay {
   }
 
   std::unique_ptr<Module> load(const std::string& build) {
-    const std::string stem = build + "/entry_" + std::to_string(workload_.instance);
-    Binary binary{.ok = true, .image = contents_of(stem + ".cubin")};
-    read_anchors(contents_of(stem + ".ptx"), binary);
-    return device_.load(binary);
+    return device_.load(binary_at(build + "/entry_" + std::to_string(workload_.instance)));
   }
 
   double launch(const Module& module, RunOptions::Purpose purpose) {
@@ -115,7 +105,7 @@ class Replay {
 
 bool replay_all(const std::vector<std::string>& builds) {
   const std::vector<Workload> workloads = recorded_workloads();
-  const std::unique_ptr<Device> device = open_gpu();
+  const std::unique_ptr<Device> device = open_device();
   const std::unique_ptr<Memory> mapping = map_addresses(*device, workloads);
   Snapshots snapshots("snapshots", workloads);
   std::printf("on %s\n", device->info().name.c_str());

@@ -6,6 +6,7 @@
 
 #include "capture/capture.hpp"
 #include "capture/recorder/camera.hpp"
+#include "kernel/cuda_driver.hpp"
 #include "support/compression.hpp"
 #include "support/error.hpp"
 #include "tests/kernel/sample.hpp"
@@ -64,7 +65,8 @@ constexpr std::size_t mib = std::size_t{1} << 20;
 
 std::string incompressible(std::size_t size) {
   std::string bytes(size, '\0');
-  std::ranges::generate(bytes, [random = std::mt19937(size)]() mutable { return static_cast<char>(random()); });
+  std::ranges::generate(bytes,
+                        [random = std::mt19937(size)]() mutable { return static_cast<char>(random()); });
   return bytes;
 }
 
@@ -166,7 +168,8 @@ TEST_F(Recorder, TakesAGraphsNodeAfterTheGraphWithTheArgumentsThatItHasThen) {
   camera_->saw_node(nullptr, node);
   camera_->after_graph(nullptr, nullptr);
   const std::vector<Workload> workloads = captured().workloads;
-  ASSERT_THAT(workloads, ElementsAre(Field(&Workload::name, "launch 2 of 2"), Field(&Workload::name, "launch 1 of 2")));
+  ASSERT_THAT(workloads,
+              ElementsAre(Field(&Workload::name, "launch 2 of 2"), Field(&Workload::name, "launch 1 of 2")));
   EXPECT_EQ(snapshot(workloads[0].allocations.at(0).before), "efgh");
   EXPECT_EQ(snapshot(workloads[1].allocations.at(0).before), "abcd");
   EXPECT_FALSE(workloads[0].has_result());

@@ -19,7 +19,7 @@
   KERNHONE_DEVICE T2 h2##name(T2 a) { return {h##name(a.x), h##name(a.y)}; }
 
 #define KERNHONE_NARROW_SHUFFLE(T, Bits, name)                                                         \
-  KERNHONE_DEVICE T name(unsigned mask, T value, int lane, int width = 32) {                           \
+  KERNHONE_DEVICE T name(KernhoneLanes mask, T value, int lane, int width = warpSize) {                \
     return __builtin_bit_cast(T, (Bits)name(mask, (int)__builtin_bit_cast(Bits, value), lane, width)); \
   }
 

@@ -110,4 +110,17 @@ KERNHONE_DEVICE void* memset(void* to, int byte, size_t size) { return __builtin
 
 #include "intrinsics.cuh"
 #include "maths.cuh"
+
+// For an AMD GPU, the code that follows takes hipcc's branches.
+#ifdef __HIP_PLATFORM_AMD__
+#undef __CUDA_ARCH__
+#undef __CUDACC__
+#undef CUDA_VERSION
+#undef CUDART_VERSION
+#define __HIP__ 1
+#define __HIPCC__ 1
+#define __HIP_DEVICE_COMPILE__ 1
+#define warpSize __AMDGCN_WAVEFRONT_SIZE
+#endif
+
 #include "threads.cuh"

@@ -3,12 +3,17 @@
 
 #include "operation.hpp"
 
+#ifdef __HIP_PLATFORM_AMD__
+typedef unsigned long long KernhoneLanes;
+#else
+typedef unsigned KernhoneLanes;
+#endif
+
 // Merging two calls would hide that threads wait at different barriers.
 extern "C" __device__ __attribute__((convergent, nomerge)) long long __kernhone_meet(
-    KernhoneOperation operation, unsigned mask, long long value, int lane, int width);
+    KernhoneOperation operation, unsigned long long mask, long long value, int lane, int width);
 
-#define KERNHONE_MEET(operation, mask, value) \
-  __kernhone_meet(KernhoneOperation::operation, mask, value, 0, 32)
+#define KERNHONE_MEET(operation, mask, value) __kernhone_meet(KernhoneOperation::operation, mask, value, 0, 0)
 
 // Clang has a built-in of this name.
 #define __syncthreads __kernhone_syncthreads
@@ -16,34 +21,36 @@ KERNHONE_DEVICE void __syncthreads() { KERNHONE_MEET(barrier, 0, 0); }
 KERNHONE_DEVICE int __syncthreads_count(int holds) { return KERNHONE_MEET(barrier_count, 0, holds != 0); }
 KERNHONE_DEVICE int __syncthreads_and(int holds) { return KERNHONE_MEET(barrier_and, 0, holds != 0); }
 KERNHONE_DEVICE int __syncthreads_or(int holds) { return KERNHONE_MEET(barrier_or, 0, holds != 0); }
-KERNHONE_DEVICE void __syncwarp(unsigned mask = ~0u) { KERNHONE_MEET(warp_barrier, mask, 0); }
+KERNHONE_DEVICE void __syncwarp(KernhoneLanes mask = ~KernhoneLanes()) {
+  KERNHONE_MEET(warp_barrier, mask, 0);
+}
 KERNHONE_DEVICE void __threadfence() { KERNHONE_MEET(fence, 0, 0); }
 KERNHONE_DEVICE void __threadfence_block() { __threadfence(); }
 KERNHONE_DEVICE void __threadfence_system() { __threadfence(); }
 KERNHONE_DEVICE void __nanosleep(unsigned) {}
 
-KERNHONE_DEVICE unsigned __activemask() { return KERNHONE_MEET(active_mask, 0, 0); }
-KERNHONE_DEVICE unsigned __ballot_sync(unsigned mask, int holds) {
+KERNHONE_DEVICE KernhoneLanes __activemask() { return KERNHONE_MEET(active_mask, 0, 0); }
+KERNHONE_DEVICE KernhoneLanes __ballot_sync(KernhoneLanes mask, int holds) {
   return KERNHONE_MEET(ballot, mask, holds != 0);
 }
-KERNHONE_DEVICE int __any_sync(unsigned mask, int holds) { return __ballot_sync(mask, holds) != 0; }
-KERNHONE_DEVICE int __all_sync(unsigned mask, int holds) { return __ballot_sync(mask, !holds) == 0; }
-KERNHONE_DEVICE int __uni_sync(unsigned mask, int holds) {
+KERNHONE_DEVICE int __any_sync(KernhoneLanes mask, int holds) { return __ballot_sync(mask, holds) != 0; }
+KERNHONE_DEVICE int __all_sync(KernhoneLanes mask, int holds) { return __ballot_sync(mask, !holds) == 0; }
+KERNHONE_DEVICE int __uni_sync(KernhoneLanes mask, int holds) {
   return __all_sync(mask, holds) | !__any_sync(mask, holds);
 }
 
 #define KERNHONE_SHUFFLE(name, operation, T, Bits)                                                     \
-  KERNHONE_DEVICE T name(unsigned mask, T value, int lane, int width = 32) {                           \
+  KERNHONE_DEVICE T name(KernhoneLanes mask, T value, int lane, int width = warpSize) {                \
     return __builtin_bit_cast(T, (Bits)__kernhone_meet(KernhoneOperation::operation, mask,             \
                                                        __builtin_bit_cast(Bits, value), lane, width)); \
   }
-#define KERNHONE_EXCHANGES(T, Bits)                                     \
-  KERNHONE_SHUFFLE(__shfl_sync, shuffle, T, Bits)                       \
-  KERNHONE_SHUFFLE(__shfl_up_sync, shuffle_up, T, Bits)                 \
-  KERNHONE_SHUFFLE(__shfl_down_sync, shuffle_down, T, Bits)             \
-  KERNHONE_SHUFFLE(__shfl_xor_sync, shuffle_xor, T, Bits)               \
-  KERNHONE_DEVICE unsigned __match_any_sync(unsigned mask, T value) {   \
-    return KERNHONE_MEET(match, mask, __builtin_bit_cast(Bits, value)); \
+#define KERNHONE_EXCHANGES(T, Bits)                                             \
+  KERNHONE_SHUFFLE(__shfl_sync, shuffle, T, Bits)                               \
+  KERNHONE_SHUFFLE(__shfl_up_sync, shuffle_up, T, Bits)                         \
+  KERNHONE_SHUFFLE(__shfl_down_sync, shuffle_down, T, Bits)                     \
+  KERNHONE_SHUFFLE(__shfl_xor_sync, shuffle_xor, T, Bits)                       \
+  KERNHONE_DEVICE KernhoneLanes __match_any_sync(KernhoneLanes mask, T value) { \
+    return KERNHONE_MEET(match, mask, __builtin_bit_cast(Bits, value));         \
   }
 KERNHONE_EXCHANGES(int, int)
 KERNHONE_EXCHANGES(unsigned, int)
@@ -55,13 +62,15 @@ KERNHONE_EXCHANGES(unsigned long long, long)
 KERNHONE_EXCHANGES(double, long)
 
 template <class T>
-KERNHONE_DEVICE unsigned __match_all_sync(unsigned mask, T value, int* same) {
+KERNHONE_DEVICE KernhoneLanes __match_all_sync(KernhoneLanes mask, T value, int* same) {
   *same = __match_any_sync(mask, value) == __ballot_sync(mask, 1);
   return *same ? mask : 0;
 }
 
-#define KERNHONE_REDUCE(name, T) \
-  KERNHONE_DEVICE T __##name##_sync(unsigned mask, T value) { return (T)KERNHONE_MEET(name, mask, value); }
+#define KERNHONE_REDUCE(name, T)                                   \
+  KERNHONE_DEVICE T __##name##_sync(KernhoneLanes mask, T value) { \
+    return (T)KERNHONE_MEET(name, mask, value);                    \
+  }
 KERNHONE_REDUCE(reduce_add, int)
 KERNHONE_REDUCE(reduce_min, int)
 KERNHONE_REDUCE(reduce_max, int)

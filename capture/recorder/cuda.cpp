@@ -2,13 +2,11 @@
 
 #include <cupti.h>
 #include <dlfcn.h>
-#include <unistd.h>
 
 #include <cstdlib>
-#include <fstream>
-#include <thread>
 
 #include "capture/recorder/graph.hpp"
+#include "capture/recorder/recorder.hpp"
 #include "support/error.hpp"
 
 namespace kernhone::recording {
@@ -16,17 +14,11 @@ namespace {
 
 constexpr std::size_t activity_buffer_size = std::size_t{8} << 20;
 
-// The driver calls back until the process has gone, so none of this is ever destroyed.
-struct Recorder {
-  std::filesystem::path folder;
-  void* cupti = nullptr;
-  std::optional<Camera> camera;
-  std::mutex profile_mutex;
-  std::ofstream profile;
-}* recorder = nullptr;
+void* cupti = nullptr;
+Recorder* recorder = nullptr;
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define KERNHONE_CUPTI(name) reinterpret_cast<decltype(&name)>(dlsym(recorder->cupti, #name))
+#define KERNHONE_CUPTI(name) reinterpret_cast<decltype(&name)>(dlsym(cupti, #name))
 
 void check(CUptiResult result) {
   if (const char* text = "unknown error"; result != CUPTI_SUCCESS) {
@@ -34,8 +26,6 @@ void check(CUptiResult result) {
     throw Error(std::string("CUPTI says ") + text);
   }
 }
-
-void report(const std::exception& error) { std::ofstream(recorder->folder / trouble_file) << error.what(); }
 
 void CUPTIAPI give_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* records) {
   *buffer = static_cast<std::uint8_t*>(std::malloc(activity_buffer_size));
@@ -53,20 +43,24 @@ Way way_of(const CUpti_ActivityKernel9& kernel) {
 
 void CUPTIAPI take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
                           std::size_t /*size*/, std::size_t used) {
-  const std::scoped_lock lock(recorder->profile_mutex);
+  std::vector<Timed> launches;
   const auto next = KERNHONE_CUPTI(cuptiActivityGetNextRecord);
   for (CUpti_Activity* record = nullptr; next(buffer, used, &record) == CUPTI_SUCCESS;) {
     // Later versions of the record only add to its end.
     const auto* kernel = reinterpret_cast<const CUpti_ActivityKernel9*>(record);
     if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && kernel->name != nullptr &&
         kernel->end > kernel->start) {
-      recorder->profile << kernel->correlationId << ' ' << kernel->start << ' ' << kernel->end << ' '
-                        << kernel->name << ' ' << std::int64_t{kernel->gridX} * kernel->gridY * kernel->gridZ
-                        << ' ' << kernel->blockX << 'x' << kernel->blockY << 'x' << kernel->blockZ << ' '
-                        << static_cast<char>(way_of(*kernel)) << '\n';
+      const auto size = [](std::int32_t axis) { return static_cast<std::uint32_t>(axis); };
+      launches.push_back({kernel->correlationId,
+                          kernel->start,
+                          kernel->end,
+                          kernel->name,
+                          std::uint64_t{size(kernel->gridX)} * size(kernel->gridY) * size(kernel->gridZ),
+                          {size(kernel->blockX), size(kernel->blockY), size(kernel->blockZ)},
+                          way_of(*kernel)});
     }
   }
-  recorder->profile.flush();
+  recorder->write(launches);
   std::free(buffer);
 }
 
@@ -79,7 +73,7 @@ Call plain_call(const CUpti_CallbackData& data) {
             p.hStream,
             p.kernelParams};
   if constexpr (requires { p.extra; }) {
-    call.extra = p.extra;
+    call.packed = packed_in(p.extra);
   }
   return call;
 }
@@ -92,7 +86,7 @@ Call configured_call(const CUpti_CallbackData& data) {
           {c.gridDimX, c.gridDimY, c.gridDimZ, c.blockDimX, c.blockDimY, c.blockDimZ, c.sharedMemBytes},
           c.hStream,
           p.kernelParams,
-          p.extra};
+          packed_in(p.extra)};
 }
 
 struct Hook {
@@ -113,23 +107,23 @@ constexpr Hook hooks[] = {
 template <class Parameters>
 void graph_made(const void* parameters) {
   const auto& p = *static_cast<const Parameters*>(parameters);
-  recorder->camera->saw_graph(*p.phGraphExec, calls_in(p.hGraph));
+  recorder->camera()->saw_graph(*p.phGraphExec, calls_in(p.hGraph));
 }
 
 void graph_updated(const void* parameters) {
   const auto& p = *static_cast<const cuGraphExecUpdate_v2_params*>(parameters);
-  recorder->camera->saw_graph(p.hGraphExec, calls_in(p.hGraph));
+  recorder->camera()->saw_graph(p.hGraphExec, calls_in(p.hGraph));
 }
 
 void node_updated(const void* parameters) {
   const auto& p = *static_cast<const cuGraphExecKernelNodeSetParams_v2_params*>(parameters);
-  recorder->camera->saw_node(p.hGraphExec, call_of(p.hNode, *p.nodeParams));
+  recorder->camera()->saw_node(p.hGraphExec, call_of(p.hNode, *p.nodeParams));
 }
 
 template <class Parameters>
 void graph_launched(const void* parameters) {
   const auto& [graph, stream] = *static_cast<const Parameters*>(parameters);
-  recorder->camera->after_graph(graph, stream);
+  recorder->camera()->after_graph(graph, stream);
 }
 
 // Each is called when its function has succeeded.
@@ -156,11 +150,11 @@ bool has_succeeded(const CUpti_CallbackData& data) {
 
 void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                           const void* details) {
-  try {
+  recorder->guard([&] {
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
       const auto* module = static_cast<const CUpti_ModuleResourceData*>(
           static_cast<const CUpti_ResourceData*>(details)->resourceDescriptor);
-      recorder->camera->saw_module({module->pCubin, module->cubinSize});
+      recorder->camera()->saw_module({module->pCubin, module->cubinSize});
       return;
     }
     const auto& data = *static_cast<const CUpti_CallbackData*>(details);
@@ -173,17 +167,14 @@ void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_Cal
     }
     const Call call = std::ranges::find(hooks, id, &Hook::id)->read(data);
     if (data.callbackSite == CUPTI_API_ENTER) {
-      recorder->camera->before(call);
+      recorder->camera()->before(call);
     } else {
-      recorder->camera->after(call, has_succeeded(data));
+      recorder->camera()->after(call, has_succeeded(data));
     }
-  } catch (const std::exception& error) {
-    report(error);
-  }
+  });
 }
 
 void start_capturing() {
-  recorder->camera.emplace(recorder->folder);
   CUpti_SubscriberHandle subscriber = nullptr;
   check(KERNHONE_CUPTI(cuptiSubscribe)(&subscriber, on_callback, nullptr));
   check(KERNHONE_CUPTI(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
@@ -203,47 +194,25 @@ void start_profiling() {
   std::atexit(flush);
 }
 
-bool has_file(const char* name) { return access((recorder->folder / name).c_str(), F_OK) == 0; }
-
-// An MPI rank may be in a process group of its own, out of kernhone's reach, so each process ends itself.
-void await_cutoff() {
-  while (!has_file(due_file)) {
-    std::this_thread::sleep_for(poll_interval);
-  }
-  if (!recorder->camera) {
-    flush();
-  }
-  {
-    // The launches that were under way are lost, so later ones would follow a gap.
-    const std::scoped_lock lock(recorder->profile_mutex);
-    recorder->profile.close();
-  }
-  std::this_thread::sleep_for(time_to_finish);
-  _exit(0);
-}
-
 }  // namespace
 }  // namespace kernhone::recording
 
 extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
   using namespace kernhone::recording;
-  const char* folder = std::getenv(folder_variable);
-  const char* cupti = std::getenv(cupti_variable);
-  if (folder == nullptr || cupti == nullptr || recorder != nullptr) {
+  const char* file = std::getenv(cupti_variable);
+  if (file == nullptr || recorder != nullptr) {
     return 1;
   }
-  recorder = new Recorder{folder, dlopen(cupti, RTLD_NOW)};
-  try {
-    if (recorder->cupti == nullptr) {
-      throw kernhone::Error(dlerror());
-    }
-    recorder->profile.open(recorder->folder / (std::to_string(getpid()) + profile_ending));
-    has_file(wishes_file) ? start_capturing() : start_profiling();
-    if (has_file(cutoff_file)) {
-      std::thread(await_cutoff).detach();
-    }
-  } catch (const std::exception& error) {
-    report(error);
+  cupti = dlopen(file, RTLD_NOW);
+  const std::string trouble = cupti == nullptr ? dlerror() : "";
+  recorder = start_recorder(cupti != nullptr ? flush : [] {});
+  if (recorder != nullptr) {
+    recorder->guard([&] {
+      if (cupti == nullptr) {
+        throw kernhone::Error(trouble);
+      }
+      recorder->camera() != nullptr ? start_capturing() : start_profiling();
+    });
   }
   return 1;
 }
