@@ -80,7 +80,7 @@ int self_test_command(const Arguments& arguments) {
   }
   const fs::path mep = root / "kernhone-run/kernels" / kernel.id;
   write_file(root / "idle.cu", idle_variant(read_mep(mep).kernel));
-  const Finished idle = kernhone({"check", mep.string(), "idle.cu", "--json"});
+  const Finished idle = kernhone({"check", mep.string(), "idle.cu"});
   const bool refuses = show(contains(idle.output, outcome_name(Outcome::wrong_result)),
                             "a wrong variant is refused", idle.output + idle.errors);
   const bool verifies =

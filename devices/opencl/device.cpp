@@ -18,8 +18,9 @@ constexpr std::size_t least_gpu_cache = std::size_t{64} << 20;
 // CL_DEVICE_WARP_SIZE_NV and CL_DEVICE_WAVEFRONT_WIDTH_AMD.
 constexpr std::array<cl_device_info, 2> warp_questions = {0x4003, 0x4043};
 
+// With -cl-kernel-arg-info, NVIDIA's driver cannot compile a kernel that has no parameter.
 constexpr const char* helper_source = R"(
-__kernel void idle() {}
+__kernel void idle(int unused) {}
 __kernel void differ(__global const uchar* a, ulong a_at, __global const uchar* b, ulong b_at, ulong size,
                      __global int* verdict) {
   a += a_at;
@@ -216,7 +217,7 @@ class OpenClDevice : public Device {
   }
 
   double idle_seconds() override {
-    const std::array launches = {Launch{.module = &instruments().helpers}};
+    const std::array launches = {Launch{.module = &instruments().helpers, .arguments = {bytes_of(0)}}};
     std::array<double, 15> times{};
     std::ranges::generate(times, [&] { return run(launches, {}).seconds; });
     std::ranges::sort(times);

@@ -12,10 +12,11 @@ fs::path source_path(const std::string& path) {
 
 std::string source_text(const std::string& path) { return read_file(source_path(path)); }
 
-FileTexts example_files() {
-  FileTexts files = files_under(source_path("examples/heat"));
-  std::erase_if(files, [](const auto& file) {
-    return file.first == "app" || file.first.ends_with(".o") || file.first.starts_with("kernhone-run/");
+FileTexts example_files(const std::string& name) {
+  FileTexts files = files_under(source_path("examples/" + name));
+  std::erase_if(files, [&](const auto& file) {
+    return file.first == "app" || file.first == name || file.first.ends_with(".o") ||
+           file.first.starts_with("kernhone-run/");
   });
   return files;
 }

@@ -15,8 +15,8 @@ fs::path source_path(const std::string& path);
 
 std::string source_text(const std::string& path);
 
-// examples/heat, without what a build or a run may have left there.
-FileTexts example_files();
+// One of examples/, without what a build or a run may have left there.
+FileTexts example_files(const std::string& name = "heat");
 
 // Someone at a shell in a project of their own, with a space in its path, and with settings, a pattern store
 // and a cache that nobody else has.

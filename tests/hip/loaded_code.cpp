@@ -119,7 +119,10 @@ LoadedCode::LoadedCode(const void* bundle, bool is_application) {
       .source = is_application
                     ? without_host_code(source)
                     : source.substr(0, source.find("extern \"C\" { __device__ void* kernhone_entry_")),
-      .flags = {.include_folders = {KERNHONE_SOURCE_DIR "/extractor/hip"}, .language = Language::hip}};
+      .flags = {.language = Language::hip}};
+  // In an application's process, the emulator cannot find kernhone's own files.
+  program.source = replace_all(program.source, "<hip/hip_runtime.h>",
+                               "\"" KERNHONE_SOURCE_DIR "/extractor/hip/hip/hip_runtime.h\"");
   for (const Json& kernel : contents.kernels) {
     Function& function = functions[kernel.at(".name")] = {this,
                                                           program.entries.size(),

@@ -1,0 +1,149 @@
+#include "support/json.hpp"
+#include "support/text.hpp"
+#include "tests/cli/job.hpp"
+
+namespace kernhone {
+namespace {
+
+using testing::ContainsRegex;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr const char* optimize = "kernhone optimize --build make --check ./markov --configurations 1 ";
+
+class OpenCl : public Job {
+ protected:
+  void SetUp() override {
+    if (!contains(run({{kernhone_program(), "doctor"}}).output, "ok       device opencl")) {
+      GTEST_SKIP() << "this needs an OpenCL device, such as PoCL's";
+    }
+    environment_["KERNHONE_DEVICE"] = "";
+  }
+
+  // A variant wins by leaving out work, so that no test depends on how quiet the machine is.
+  static FileTexts with_wasted_work() {
+    FileTexts files = example_files("markov");
+    files["markov.cl"] =
+        replace_all(replace_all(files["markov.cl"], "  if (from <",
+                                "  for (volatile int again = 0; again < 8; ++again)\n  if (from <"),
+                    "__kernel", "#define UNUSED \"a \\\\ \\\"text\\\"\"\n__kernel");
+    files["markov.c"] = replace_all(files["markov.c"], "STATES = 256", "STATES = 64");
+    return files;
+  }
+
+  void model_says(const std::string& variant) {
+    write_file(home() / "reply", "Strategy: do it once\n```c\n" + variant + "\n```\n");
+    environment_["REPLY"] = home() / "reply";
+  }
+
+  const std::string with_model_ =
+      std::string(optimize) +
+      R"(--rounds 1 --candidates 1 --repairs 0 --model 'command:cat > "$REPLY.prompt"; cat "$REPLY"' -- ./markov)";
+  const std::string once_ = R"(#pragma kernhone tune ROWS = 4
+#pragma kernhone when grid.x * block.x >= states && grid.y * block.y >= states
+#pragma kernhone when disjoint(two, states * states, one, states * states)
+#pragma kernhone launch once<<<dim3(ceil_div(states, 16), ceil_div(states, ROWS)), dim3(16, ROWS)>>>(states, one, two)
+__kernel void once(int states, __global const float* one, __global float* two) {
+  const int to = get_global_id(0), from = get_global_id(1);
+  if (from < states && to < states) {
+    float sum = 0;
+    for (int via = 0; via < states; ++via) sum += one[from * states + via] * one[via * states + to];
+    two[from * states + to] = sum;
+  }
+})";
+};
+
+TEST_F(OpenCl, TheExampleIsCapturedSearchedPatchedAndVerified) {
+  has_project(example_files("markov"));
+  EXPECT_THAT(types(std::string(optimize) + "-- ./markov").errors,
+              HasSubstr("replay reproduces the application's output"));
+  EXPECT_EQ(result().at("device").at("measured"), true);
+  EXPECT_EQ(result().at("synthesised"), false);
+  EXPECT_EQ(result().at("application").at("verified"), true) << result();
+  EXPECT_EQ(result().at("kernels").at(0).at("origin"), "rewrite");
+  applies_patches();
+  EXPECT_THAT(
+      types(
+          "make check CFLAGS='-Wextra -Werror -pedantic' && c++ -x c++ -Wall -Werror -fsyntax-only markov.c")
+          .output,
+      HasSubstr("0 of 512 chances are wrong"));
+  EXPECT_THAT(types("make -j2 -C kernhone-run/kernels/two_steps run").output,
+              HasSubstr("it matches the application's output bit for bit"));
+}
+
+TEST_F(OpenCl, AProgramInAStringIsPatchedThere) {
+  FileTexts files = with_wasted_work();
+  std::string literal;
+  for (const std::string& line : lines_of(files.extract("markov.cl").mapped())) {
+    literal += "\n  \"" + replace_all(replace_all(line, "\\", "\\\\"), "\"", "\\\"") + "\\n\"";
+  }
+  std::string& host = files["markov.c"];
+  host.replace(host.find("  static char source"),
+               host.find("  cl_program program =") - host.find("  static char source"),
+               "  const char* text =" + literal + ";\n  (void)path;\n");
+  host = "\xEF\xBB\xBF" + replace_all(host, "\n", "\r\n");
+  has_project(files);
+  model_says(once_);
+  types(with_model_);
+  EXPECT_THAT(outcomes(), ElementsAre("two_steps.r1.c1: passed"));
+  EXPECT_EQ(result().at("application").at("verified"), true) << result();
+  EXPECT_THAT(read_file(home() / "reply.prompt"), HasSubstr("Write OpenCL C in place of CUDA"));
+  applies_patches();
+  EXPECT_THAT(file("markov.c"), HasSubstr("\"__kernel void two_steps_tuned("));
+  EXPECT_THAT(replace_all(file("markov.c"), "\r\n", ""), Not(HasSubstr("\n")));
+  types("make check");
+}
+
+TEST_F(OpenCl, WrongAndUnfitVariantsAreRefused) {
+  has_project(with_wasted_work());
+  types("kernhone extract -k two_steps --build make -o ../mep -- ./markov");
+  const auto outcome = [&](const std::string& from, const std::string& to) {
+    write_file(home() / "variant.cl", replace_all(once_, from, to));
+    return tries("kernhone check ../mep ../variant.cl").output;
+  };
+  EXPECT_THAT(outcome("ROWS = 4", "ROWS = 2"), ContainsRegex("^(faster|slower|inconclusive)"));
+  EXPECT_THAT(outcome("via * states + to", "to * states + via"), HasSubstr("wrong result"));
+  EXPECT_THAT(outcome("from < states && to < states", "true"), HasSubstr("rejected"));
+  EXPECT_THAT(outcome("= sum;", "= sum"), HasSubstr("compile error"));
+  EXPECT_THAT(
+      outcome("sum += one[from * states + via] *", "sum += native_divide(one[from * states + via], 1.0f) *"),
+      HasSubstr("broken rule"));
+}
+
+TEST_F(OpenCl, EachOfTwoDevicesGetsItsOwnCode) {
+  has_project(with_wasted_work());
+  environment_["POCL_DEVICES"] = "basic";
+  if (!contains(types("kernhone doctor").output, "basic")) {
+    GTEST_SKIP() << "this needs PoCL's two devices";
+  }
+  model_says(once_);
+  types(with_model_);
+  environment_["POCL_DEVICES"] = "pthread";
+  model_says(replace_all(once_, "ROWS = 4", "ROWS = 2"));
+  types("kernhone resume --add-device");
+  EXPECT_EQ(result().at("application").at("verified"), true) << result();
+  applies_patches();
+  EXPECT_THAT(file("markov.c"), HasSubstr("two_steps_tuned_is_on(queue, \"pthread"));
+  EXPECT_THAT(file("markov.c"), HasSubstr("two_steps_device2_tuned_is_on(queue, \"basic"));
+  types("make check");
+  // The last kernel that PoCL has compiled for a launch is the one that ran.
+  EXPECT_THAT(types("POCL_DEVICES=basic POCL_CACHE_DIR=../compiled ./markov > /dev/null && find ../compiled "
+                    "-name '*.so' -printf '%f'")
+                  .output,
+              "two_steps_device2_tuned.so");
+}
+
+TEST_F(Job, OpenClSourcesAreListedAndEstimatedWithNoDevice) {
+  has_project(example_files("markov"));
+  EXPECT_THAT(types("kernhone list").output,
+              ContainsRegex("two_steps  markov.cl:2\n  launched at markov.c:[0-9]+\n"));
+  write_file(root() / "kernhone.toml",
+             "[kernel.two_steps.workload]\ngrid = [8, 8]\nblock = [16, 16]\nstates = 128\n");
+  types("kernhone optimize --configurations 1");
+  EXPECT_EQ(result().at("kernels").at(0).at("status"), "improved") << result();
+  EXPECT_THAT(refused("kernhone resume --add-device --target-gpu a100"), HasSubstr("use real devices"));
+}
+
+}  // namespace
+}  // namespace kernhone
