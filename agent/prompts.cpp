@@ -66,9 +66,10 @@ std::string workload_text(const Kernel& kernel, const Workload& workload) {
   }
   for (std::size_t i = 0; i < workload.allocations.size(); ++i) {
     const auto pointers = std::ranges::count(workload.pointers, i, &Pointer::allocation);
-    parts.push_back(
-        fmt::format("`{}` has {} bytes{}", workload.allocations[i].name, workload.allocations[i].size,
-                    pointers > 1 ? fmt::format(", and {} arguments point into it", pointers) : ""));
+    parts.push_back(fmt::format(
+        "`{}` has {} bytes{}{}", workload.allocations[i].name, workload.allocations[i].size,
+        workload.allocations[i].on_host ? " of pinned host memory, which the GPU reaches over PCIe" : "",
+        pointers > 1 ? fmt::format(", and {} arguments point into it", pointers) : ""));
   }
   return fmt::format("Like {:.0f} of the launches: {}", workload.launches, join(parts, "; "));
 }

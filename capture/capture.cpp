@@ -16,8 +16,11 @@ namespace {
 recording::Wish wish_for(const Target& target) {
   const Instance& instance = target.kernel->instances.at(target.instance);
   recording::Wish wish{.symbol = target.symbol, .deep = has_pointers_in_memory(instance)};
+  // One launch is enough to search on, so the others must not take the room of other kernels.
+  const auto heaviest = std::ranges::max_element(
+      target.picks, {}, [](const Pick& pick) { return pick.launches * pick.seconds; });
   for (const Pick& pick : target.picks) {
-    (pick.launches > 0 ? wish.ordinals : wish.spare_ordinals).push_back(pick.ordinal);
+    (pick.launches > 0 && &pick == &*heaviest ? wish.ordinals : wish.spare_ordinals).push_back(pick.ordinal);
   }
   for (const Slot& slot : instance.slots) {
     wish.parameters.emplace_back(slot.offset, instance.types.at(slot.type).size);
@@ -58,7 +61,8 @@ Workload workload_of(const fs::path& folder, const Target& target, const recordi
            .size = block.size,
            .global = block.symbol.empty() ? -1 : static_cast<int>(global - globals.begin()),
            .before = block.before,
-           .after = block.after});
+           .after = block.after,
+           .on_host = block.on_host});
     }
   }
   follow_types(*target.kernel, workload, [&](const Allocation& allocation) {

@@ -43,8 +43,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuiltProgram, kernel, source, options, folder
 
 struct Wish {
   std::string symbol;
-  // Which launches of it, from 0: those to search on, and those only to check on. The first launch from each
-  // new call site, or with each new pattern of aliased arguments, is taken to check on too.
+  // Which launches of it, from 0: those that the search needs, and those it can do without. The first launch
+  // from each new call site, or with each new pattern of aliased arguments, is taken as a spare too.
   std::vector<std::uint64_t> ordinals;
   std::vector<std::uint64_t> spare_ordinals;
   // How many bytes the folder may hold after a shot of each of those two kinds.
@@ -69,8 +69,9 @@ struct Block {
   // Files beside the Shot, named by their digests.
   std::string before;
   std::string after;
+  bool on_host = false;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Block, address, size, symbol, before, after)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Block, address, size, symbol, before, after, on_host)
 
 inline std::string shot_file(std::size_t wish, std::uint64_t ordinal) {
   return std::to_string(wish) + "-" + std::to_string(ordinal) + ".shot";

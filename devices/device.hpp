@@ -169,6 +169,8 @@ class Device {
 
   // Aligned to 256 bytes at least. The contents are undefined.
   virtual std::unique_ptr<Memory> allocate(std::size_t size) = 0;
+  // The same in the host's pinned memory, if the device tells the two apart.
+  virtual std::unique_ptr<Memory> allocate_on_host(std::size_t size) { return allocate(size); }
   // Memory at exactly these addresses, which are in order and do not overlap. Null if any is taken.
   virtual std::unique_ptr<Memory> map(std::span<const Span> spans) = 0;
 

@@ -13,8 +13,8 @@ namespace kernhone {
   X(cuDeviceTotalMem) X(cuEventCreate) X(cuEventElapsedTime) X(cuEventRecord) X(cuFuncGetModule) \
   X(cuFuncSetAttribute) X(cuGetErrorString) X(cuInit) X(cuKernelGetFunction) X(cuLaunchKernel) \
   X(cuMemAddressFree) X(cuMemAddressReserve) X(cuMemAlloc) X(cuMemCreate) X(cuMemFree) X(cuMemHostAlloc) \
-  X(cuMemMap) X(cuMemRelease) X(cuMemSetAccess) X(cuMemUnmap) X(cuMemcpy) X(cuMemcpyDtoD) X(cuMemcpyDtoH) \
-  X(cuMemcpyHtoD) X(cuMemsetD8) X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) \
+  X(cuMemMap) X(cuMemRelease) X(cuMemSetAccess) X(cuMemUnmap) X(cuMemcpy) X(cuMemFreeHost) \
+  X(cuMemsetD8) X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) \
   X(cuModuleUnload) X(cuPointerGetAttribute) X(cuStreamIsCapturing) X(cuStreamSynchronize) \
   X(cuGraphChildGraphNodeGetGraph) X(cuGraphGetNodes) X(cuGraphKernelNodeGetParams) X(cuGraphNodeGetType) \
   X(cuLaunchCooperativeKernel)

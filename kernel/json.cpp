@@ -32,7 +32,7 @@ KERNHONE_JSON_DEFINE(Kernel, id, name, scope, file, line, internal, template_hea
 KERNHONE_JSON_DEFINE(Dim3, x, y, z)
 KERNHONE_JSON_DEFINE(Geometry, grid, block, shared, cooperative)
 KERNHONE_JSON_DEFINE(Region, offset, count, type)
-KERNHONE_JSON_DEFINE(Allocation, name, address, size, global, before, after, regions)
+KERNHONE_JSON_DEFINE(Allocation, name, address, size, global, before, after, regions, on_host)
 KERNHONE_JSON_DEFINE(Pointer, at, allocation, offset)
 KERNHONE_JSON_DEFINE(Workload, name, synthesised, instance, geometry, arguments, pointers, allocations,
                      needs_addresses, launches, seconds, just_written)

@@ -50,6 +50,8 @@ struct Allocation {
   std::string before;
   std::string after;
   std::vector<Region> regions;
+  // Whether it is the host's pinned memory, which a GPU reaches across its bus.
+  bool on_host = false;
 };
 
 // A pointer among the argument bytes.

@@ -46,9 +46,9 @@ std::string allocation_text(const Allocation& allocation) {
   const auto region = [](const Region& each) {
     return fmt::format("{{{}, {}, {}}}", each.offset, each.count, each.type);
   };
-  return fmt::format("{{{}, {:#x}, {}, {}, {}, {}, {}}}", literal(allocation.name), allocation.address,
+  return fmt::format("{{{}, {:#x}, {}, {}, {}, {}, {}, {}}}", literal(allocation.name), allocation.address,
                      allocation.size, allocation.global, literal(allocation.before),
-                     literal(allocation.after), list(allocation.regions, region));
+                     literal(allocation.after), list(allocation.regions, region), allocation.on_host);
 }
 
 std::string workload_text(const Workload& workload) {

@@ -39,7 +39,8 @@ Arena::Arena(Device& device, Workload workload, const Contents& contents, Layout
     copies.address = allocation.address;
     if (!workload_.needs_addresses) {
       const std::size_t lead = margin + allocation.address % alignment;
-      copies.work = device.allocate(lead + allocation.size + margin);
+      const std::size_t size = lead + allocation.size + margin;
+      copies.work = allocation.on_host ? device.allocate_on_host(size) : device.allocate(size);
       copies.address = copies.work->address() + lead;
     }
     buffers_.push_back({allocation.name, {copies.address, allocation.size}});

@@ -9,6 +9,11 @@ Block block_at(std::uint64_t address) {
       driver().cuPointerGetAttribute(&block.address, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, address) ==
           CUDA_SUCCESS &&
       driver().cuPointerGetAttribute(&block.size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, address) == CUDA_SUCCESS;
+  CUmemorytype type = CU_MEMORYTYPE_DEVICE;
+  block.on_host =
+      known &&
+      driver().cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) == CUDA_SUCCESS &&
+      type == CU_MEMORYTYPE_HOST;
   return known ? block : Block();
 }
 

@@ -135,15 +135,16 @@ class Gpu : public Device {
   bool observes() const override { return false; }
   std::unique_ptr<Module> load(const Binary& binary) override { return std::make_unique<GpuModule>(binary); }
   std::unique_ptr<Memory> allocate(std::size_t size) override { return allocate_on_gpu(size); }
+  std::unique_ptr<Memory> allocate_on_host(std::size_t size) override { return allocate_pinned(size); }
   std::unique_ptr<Memory> map(std::span<const Span> spans) override { return map_on_gpu(gpu_, spans); }
 
   void write(Address to, const void* from, std::size_t size) override {
-    finish(cuda_.cuMemcpyHtoD(to, from, size));
+    copy(to, reinterpret_cast<Address>(from), size);
   }
-  void read(void* to, Address from, std::size_t size) override { finish(cuda_.cuMemcpyDtoH(to, from, size)); }
-  void copy(Address to, Address from, std::size_t size) override {
-    finish(cuda_.cuMemcpyDtoD(to, from, size));
+  void read(void* to, Address from, std::size_t size) override {
+    copy(reinterpret_cast<Address>(to), from, size);
   }
+  void copy(Address to, Address from, std::size_t size) override { finish(cuda_.cuMemcpy(to, from, size)); }
   void fill(Address to, std::uint8_t byte, std::size_t size) override {
     finish(cuda_.cuMemsetD8(to, byte, size));
   }

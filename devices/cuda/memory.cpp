@@ -25,6 +25,21 @@ class Allocated : public Memory {
   CUdeviceptr address_ = 0;
 };
 
+class Pinned : public Memory {
+ public:
+  explicit Pinned(std::size_t size) {
+    driver().check(
+        driver().cuMemHostAlloc(&bytes_, std::max<std::size_t>(size, 1), CU_MEMHOSTALLOC_DEVICEMAP),
+        "pin memory");
+  }
+  ~Pinned() override { driver().cuMemFreeHost(bytes_); }
+
+  Address address() const override { return reinterpret_cast<Address>(bytes_); }
+
+ private:
+  void* bytes_ = nullptr;
+};
+
 class Mapped : public Memory {
  public:
   ~Mapped() override {
@@ -70,6 +85,8 @@ class Mapped : public Memory {
 }  // namespace
 
 std::unique_ptr<Memory> allocate_on_gpu(std::size_t size) { return std::make_unique<Allocated>(size); }
+
+std::unique_ptr<Memory> allocate_pinned(std::size_t size) { return std::make_unique<Pinned>(size); }
 
 std::unique_ptr<Memory> map_on_gpu(int gpu, std::span<const Span> spans) {
   auto memory = std::make_unique<Mapped>();

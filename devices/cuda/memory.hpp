@@ -4,8 +4,9 @@
 
 namespace kernhone {
 
-// Device::allocate and Device::map, in the current context.
+// Device::allocate, allocate_on_host and map, in the current context.
 std::unique_ptr<Memory> allocate_on_gpu(std::size_t size);
+std::unique_ptr<Memory> allocate_pinned(std::size_t size);
 std::unique_ptr<Memory> map_on_gpu(int gpu, std::span<const Span> spans);
 
 }  // namespace kernhone

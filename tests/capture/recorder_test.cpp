@@ -18,11 +18,18 @@ namespace {
 std::map<CUdeviceptr, std::string> memory;
 std::size_t longest_copy = 0;
 
+// The start of the one allocation that is in host memory.
+constexpr CUdeviceptr pinned = CUdeviceptr{3} << 46;
+
 CUresult get_attribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
   for (const auto& [start, bytes] : memory) {
     if (address - start < bytes.size()) {
-      *static_cast<std::uint64_t*>(value) =
-          attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE ? bytes.size() : start;
+      if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
+        *static_cast<CUmemorytype*>(value) = start == pinned ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+      } else {
+        *static_cast<std::uint64_t*>(value) =
+            attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE ? bytes.size() : start;
+      }
       return CUDA_SUCCESS;
     }
   }
@@ -144,6 +151,24 @@ TEST_F(Recorder, KeepsRoomForTheLaunchToSearchOnAndNamesTheOneThatHadNone) {
   EXPECT_THAT(captured().workloads, ElementsAre(Field(&Workload::name, "launch 2 of 2")));
   EXPECT_THAT(captured().gaps, ElementsAre(HasSubstr("launch 1 of 2, as there is no room")));
   EXPECT_THAT(captured().failure, IsEmpty());
+}
+
+TEST_F(Recorder, KeepsRoomForOnlyTheHeaviestOfSeveralLaunchesToSearchOn) {
+  memory = {{first, incompressible(mib)}};
+  wishes_for(floats_type, {{0, 1, 1, 2}, {1, 5, 1, 2}}, 3 * mib / 2);
+  for (int i = 0; i < 2; ++i) {
+    launch();
+  }
+  EXPECT_THAT(captured().workloads, ElementsAre(Field(&Workload::name, "launch 2 of 2")));
+}
+
+TEST_F(Recorder, TellsPinnedHostMemoryFromTheDevices) {
+  memory = {{first, std::string(sizeof pinned, '\0')}, {pinned, "abcd"}};
+  std::memcpy(memory[first].data(), &pinned, sizeof pinned);
+  wishes_for(spans_type, {{0, 1, 1, 1}});
+  launch();
+  EXPECT_THAT(captured().workloads.at(0).allocations,
+              ElementsAre(Field(&Allocation::on_host, false), Field(&Allocation::on_host, true)));
 }
 
 TEST_F(Recorder, WritesNothingPastItsRoom) {
