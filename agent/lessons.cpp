@@ -30,6 +30,7 @@ Lessons::Lessons(const Run& run, const Mep& mep, const KernelState& state, Patte
       situation_(situation_of(kernel_, digest(run.root.string()), run.state.device.name)) {
   std::ranges::copy(traits_of(kernel_, mep.workloads), std::back_inserter(situation_.traits));
   situation_.repository = repository_at(run.root);
+  situation_.warp = run.state.device.warp;
 }
 
 Situation Lessons::situation() const {

@@ -26,6 +26,8 @@ struct Situation {
   std::string bottleneck;
   // Tells apart the projects that have had one path, as in containers. "" if it is not known.
   std::string repository;
+  // DeviceInfo::warp. Releases that stored none ran only on NVIDIA.
+  int warp = 32;
 };
 
 // With the traits that the kernel's features, parameters and tokens show. The caller may add others.

@@ -58,7 +58,8 @@ std::string strategy_key(const Pattern& pattern) { return digest(pattern.strateg
 std::string match_text(const Recalled& recalled) {
   constexpr std::array names = {"same kernel", "same project", "another project"};
   return names.at(static_cast<std::size_t>(recalled.match)) +
-         std::string(recalled.same_device ? "" : ", another device");
+         std::string(recalled.same_device ? "" : ", another device") +
+         (recalled.same_warp ? "" : ", with warps of " + std::to_string(recalled.pattern.situation.warp));
 }
 
 std::vector<Recalled> rank(const std::vector<Pattern>& patterns, const Situation& situation,
@@ -70,7 +71,11 @@ std::vector<Recalled> rank(const std::vector<Pattern>& patterns, const Situation
     const double likeness = similarity(pattern.situation.traits, situation.traits);
     const bool is_similar = match == Match::same_kernel || likeness >= least_similarity;
     if (is_similar && (!options.wanted || options.wanted(pattern))) {
-      similar.push_back({pattern, match, pattern.situation.device == situation.device, likeness});
+      similar.push_back({.pattern = pattern,
+                         .match = match,
+                         .same_device = pattern.situation.device == situation.device,
+                         .similarity = likeness,
+                         .same_warp = pattern.situation.warp == situation.warp});
     }
     std::set<std::string> credited(pattern.drawn_from.begin(), pattern.drawn_from.end());
     credited.insert(is_similar ? strategy_key(pattern) : "");

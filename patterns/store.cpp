@@ -12,7 +12,7 @@
 
 namespace kernhone {
 
-KERNHONE_JSON_DEFINE(Situation, project, device, kernel, source_digest, traits, bottleneck, repository)
+KERNHONE_JSON_DEFINE(Situation, project, device, kernel, source_digest, traits, bottleneck, repository, warp)
 KERNHONE_JSON_DEFINE(Pattern, situation, strategy, gain, measured, failure, config, source, variant, idea,
                      lead, built_in, drawn_from)
 

@@ -32,6 +32,7 @@ struct Recalled {
   // How often its strategy has won and been tried, on kernels with similar traits.
   int wins = 0;
   int tries = 0;
+  bool same_warp = true;
 };
 
 struct RecallOptions {

@@ -88,6 +88,13 @@ TEST_F(Store, RanksByMatchAndThenByPayOff) {
                           "patchy: another project", "dead: same kernel", "patchy: another project"));
 }
 
+TEST_F(Store, SaysWhereALessonHadAnotherWarpWidth) {
+  Pattern wide = lesson("own", 1.5, "ours", rows, "MI210");
+  wide.situation.warp = 64;
+  store.remember(wide);
+  EXPECT_THAT(recalled(), ElementsAre("own: same kernel, another device, with warps of 64"));
+}
+
 TEST_F(Store, NeverShowsAnotherProjectsCode) {
   store.remember(lesson("tile", 2, "theirs"));
   const Pattern seen = store.recall(situation_of(rows, "ours", "H100")).at(0).pattern;
