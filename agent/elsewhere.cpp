@@ -44,6 +44,8 @@ std::vector<Winner> winners_elsewhere(const Run& run, const KernelState& kernel)
                   .application_speedup = won->application_speedup,
                   .synthesised = run.state.synthesised,
                   .exclusive = true};
+    winner.trial.evidence.checks_missing.push_back(fmt::format(
+        "a build and a run on {} since its code was joined with another device's", device.architecture()));
     if (const Series alone = make_series(run.root, {&winner, 1}); alone.refused.empty()) {
       winners.push_back(std::move(winner));
     } else {

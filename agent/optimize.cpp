@@ -117,6 +117,9 @@ void publish(Run& run, std::deque<Search>& searches, const Verification& verific
   }
   for (Search& search : searches) {
     KernelState& kernel = search.state();
+    const fs::path variant_file =
+        run.mep_folder(kernel.id) / (run.state.platform == Language::opencl ? "variant.cl" : "variant.cu");
+    fs::remove(variant_file);
     const auto winner =
         std::ranges::find(verification.kept, kernel.id, [](const Winner& each) { return each.kernel.id; });
     if (winner == verification.kept.end()) {
@@ -126,6 +129,7 @@ void publish(Run& run, std::deque<Search>& searches, const Verification& verific
                           : search.why_unchanged();
       continue;
     }
+    write_file(variant_file, winner->proposal.text);
     kernel.status = Status::improved;
     kernel.reason = winner->proposal.strategy;
     kernel.improvement = {winner->proposal, winner->trial, winner->application_speedup,

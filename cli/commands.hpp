@@ -24,6 +24,11 @@ struct Arguments {
   bool self_test = false;
   // For `report`.
   std::vector<std::string> only;
+  // For `tune` on a JIT file, which `mep` then names.
+  std::vector<std::string> shapes;
+  std::vector<std::string> jit_options;
+  std::string cache;
+  std::string exported;
   // For `patterns`.
   std::string action = "list";
   std::string operand;
@@ -38,6 +43,8 @@ int list_command(const Arguments& arguments);
 int extract_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int tune_command(const Arguments& arguments);
+// `tune` with no MEP.
+int tune_ahead_command(const Arguments& arguments);
 int patterns_command(const Arguments& arguments);
 int prompts_command(const Arguments& arguments);
 int doctor_command();

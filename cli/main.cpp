@@ -214,7 +214,8 @@ class Interface {
       return std::string(path.empty() ? "the path is empty" : "");
     };
     for (CLI::App* command : app_.get_subcommands({})) {
-      for (const char* name : {"--output", "--t4", "-p", "DIR", "RUN", "MEP", "VARIANT", "SOURCE"}) {
+      for (const char* name :
+           {"--output", "--t4", "--cache", "--export", "-p", "DIR", "RUN", "MEP", "VARIANT", "SOURCE"}) {
         if (CLI::Option* option = command->get_option_no_throw(name)) {
           option->check(fault);
         }
@@ -259,6 +260,33 @@ class Interface {
         ->type_name("ID");
   }
 
+  CLI::App& add_tune() {
+    CLI::App& tune = add("tune", "Search a variant's configurations, or fill the JIT library's cache",
+                         [](const Arguments& given) {
+                           return given.variant.empty() ? tune_ahead_command(given) : tune_command(given);
+                         });
+    tune.add_option("MEP", arguments_.mep, "The MEP's folder, or a file for the JIT library")->required();
+    CLI::Option* variant = tune.add_option("VARIANT", arguments_.variant, "With an MEP: the variant's file");
+    add_judging_options(tune, arguments_.settings);
+    add_configurations_option(tune, arguments_.settings);
+    tune.add_option("--t4", arguments_.output, "Write every trial to this file, as T4 JSON")
+        ->type_name("FILE")
+        ->needs(variant);
+    tune.get_option("--exact")->needs(variant);
+    for (CLI::Option* option :
+         {tune.add_option("--shape", arguments_.shapes, "A launch to tune a JIT file for; it can be repeated")
+              ->type_name("NAME=VALUE,..."),
+          tune.add_option("--extra-arg", arguments_.jit_options,
+                          "One of the application's Options::compiler_options")
+              ->type_name("FLAG"),
+          tune.add_option("--cache", arguments_.cache, "The JIT library's cache")->type_name("DIR"),
+          tune.add_option("--export", arguments_.exported, "Copy the file's results and code there, to ship")
+              ->type_name("DIR")}) {
+      option->allow_extra_args(false)->excludes(variant);
+    }
+    return tune;
+  }
+
   void add_tools() {
     Settings& settings = arguments_.settings;
     CLI::App& list = add("list", "List kernels and their launch sites", list_command);
@@ -276,16 +304,10 @@ class Interface {
     extract.add_option("-o,--output", arguments_.output, "The MEP's folder")->type_name("MEP")->required();
 
     CLI::App& check = add("check", "Check and time one variant", check_command);
-    CLI::App& tune = add("tune", "Search a variant's configurations", tune_command);
-    for (CLI::App* command : {&check, &tune}) {
-      command->add_option("MEP", arguments_.mep, "The MEP's folder")->required();
-      command->add_option("VARIANT", arguments_.variant, "The variant's file")->required();
-      add_judging_options(*command, settings);
-    }
-    add_configurations_option(tune, settings);
-    tune.add_option("--t4", arguments_.output, "Write every trial to this file, as T4 JSON")
-        ->type_name("FILE");
-    for (CLI::App* command : {&list, &check, &tune}) {
+    check.add_option("MEP", arguments_.mep, "The MEP's folder")->required();
+    check.add_option("VARIANT", arguments_.variant, "The variant's file")->required();
+    add_judging_options(check, settings);
+    for (CLI::App* command : {&list, &check, &add_tune()}) {
       command->add_flag("--json", arguments_.json, "Print JSON");
     }
 

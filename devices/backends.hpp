@@ -34,6 +34,10 @@ struct Backend {
   // For a device that runs kernels on the host: locks the calling process in, for good, after `open`.
   // Returns a sentence for each protection that this system could not give.
   std::vector<std::string> (*confine)(const DeviceOptions& options) = nullptr;
+  // What Compiler::project is, for a person.
+  std::string_view compiler = "the device's driver";
+  // Whether compute-sanitizer and Nsight Compute can watch it.
+  bool has_nvidia_tools = false;
 };
 
 // The best first.

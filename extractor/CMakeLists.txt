@@ -28,9 +28,4 @@ foreach(header builtin_types cuda cuda_profiler_api cuda_runtime cuda_runtime_ap
                device_functions device_launch_parameters driver_types math_functions vector_functions vector_types)
   file(CONFIGURE OUTPUT ${KERNHONE_RESOURCE_DIR}/cuda/${header}.h CONTENT "#pragma once\n")
 endforeach()
-file(GLOB mapping CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} hip/hip/*.h)
-foreach(header ${mapping})
-  configure_file(${header} ${KERNHONE_RESOURCE_DIR}/${header} COPYONLY)
-endforeach()
-install(DIRECTORY ${KERNHONE_RESOURCE_DIR}/clang ${KERNHONE_RESOURCE_DIR}/cuda ${KERNHONE_RESOURCE_DIR}/hip
-        DESTINATION ${KERNHONE_RESOURCES})
+install(DIRECTORY ${KERNHONE_RESOURCE_DIR}/clang ${KERNHONE_RESOURCE_DIR}/cuda DESTINATION ${KERNHONE_RESOURCES})

@@ -13,14 +13,12 @@ namespace kernhone {
 namespace {
 
 constexpr std::uintmax_t largest_source = std::uintmax_t{16} << 20;
-constexpr std::array host_endings = {".c", ".cc", ".cpp", ".cxx", ".C", ".h", ".hh", ".hpp", ".hxx", ".inc"};
-constexpr std::array harmless_calls = {"clReleaseKernel",
-                                       "clRetainKernel",
-                                       "clGetKernelInfo",
-                                       "clGetKernelArgInfo",
-                                       "clGetKernelWorkGroupInfo",
-                                       "if",
-                                       "assert"};
+constexpr std::array source_endings = {".c", ".cc", ".cpp", ".cxx", ".C"};
+constexpr std::array header_endings = {".h", ".hh", ".hpp", ".hxx", ".inc"};
+constexpr std::array harmless_calls = {
+    "clRetainKernel", "clGetKernelInfo", "clGetKernelArgInfo", "clGetKernelWorkGroupInfo", "if", "assert"};
+
+bool is_header(const fs::path& file) { return std::ranges::count(header_endings, file.extension()) > 0; }
 
 // The uses of one variable of type cl_kernel, in one file.
 class Handle {
@@ -31,6 +29,11 @@ class Handle {
     for (std::size_t at = 0; at < tokens.size(); ++at) {
       if (tokens[at].text == name) {
         read_use(at);
+        if (is_local_ && may_share_) {
+          refuse(at);
+        }
+      } else if (starts_other_thread(at)) {
+        may_share_ = is_local_;
       } else if (tokens[at].kind == Token::Kind::directive &&
                  std::ranges::count(identifiers_in(tokens[at].text), name) > 0) {
         refuse(at);
@@ -98,7 +101,8 @@ class Handle {
         (before == "cl_kernel" || before == ",") && contains(",;=", after) &&
         (after != "=" || is_fresh(at + 2))) {
       read_declaration(head, at, is_static);
-    } else if (is_whole_argument && argument == 0 && word(head) == "clSetKernelArg") {
+    } else if (is_whole_argument && argument == 0 &&
+               (word(head) == "clSetKernelArg" || word(head) == "clReleaseKernel")) {
       setters_.push_back(tokens_[head].range);
     } else if (is_whole_argument && argument == 1 && word(head) == "clEnqueueNDRangeKernel") {
       enqueues_.push_back(head);
@@ -113,28 +117,45 @@ class Handle {
            word(value) == "0";
   }
 
+  // An OpenMP region, or a lambda that captures.
+  bool starts_other_thread(std::size_t at) const {
+    if (tokens_[at].kind == Token::Kind::directive) {
+      return contains(word(at), "pragma") && contains(word(at), "omp ");
+    }
+    return word(at) == "[" && word(at + 1) != "]" && word(at + 1) != "[" &&
+           (contains("(,={", word(at - 1)) || word(at - 1) == "return");
+  }
+
   bool is_test(std::size_t at) const {
     return word(at - 1) == "!" || (contains("=!", word(at + 1)) && word(at + 2) == "=");
   }
 
   // Helpers go in front of the outermost declaration that holds the first one.
   void read_declaration(std::size_t head, std::size_t at, bool is_static) {
-    int depth = 0;
+    enum class Brace { scope, type, block };
+    std::vector<Brace> open;
+    Brace next = Brace::block;
     std::size_t outermost = 0;
     for (std::size_t i = 0; i < head; ++i) {
-      depth += static_cast<int>(word(i) == "{") - static_cast<int>(word(i) == "}");
+      if (word(i) == "{") {
+        open.push_back(next);
+      } else if (word(i) == "}" && !open.empty()) {
+        open.pop_back();
+      }
+      next = word(i) == "namespace" || word(i) == "extern"                     ? Brace::scope
+             : word(i) == "struct" || word(i) == "class" || word(i) == "union" ? Brace::type
+             : contains("{};()", word(i))                                      ? Brace::block
+                                                                               : next;
       const bool ends = word(i) == ";" || word(i) == "}" || tokens_[i].kind == Token::Kind::directive;
-      outermost = depth == 0 && ends ? i + 1 : outermost;
+      outermost = open.empty() && ends ? i + 1 : outermost;
     }
-    const auto opens_a_class = [](const Token& token) {
-      return token.text == "struct" || token.text == "class";
-    };
-    const auto brace = std::ranges::find(tokens_.subspan(outermost), "{", &Token::text);
-    if (depth > 0 && std::any_of(tokens_.subspan(outermost).begin(), brace, opens_a_class) &&
-        brace[-1].text != ")") {
+    const bool is_local = !open.empty() && open.back() == Brace::block;
+    if ((!open.empty() && open.back() == Brace::type) || (is_local ? is_static : is_header(file_))) {
       refuse(at);
     }
-    is_visible_elsewhere_ |= depth == 0 && !is_static;
+    is_local_ |= is_local;
+    may_share_ = false;
+    is_visible_elsewhere_ |= !is_local && !is_static;
     declaration_ = declaration_.value_or(place(outermost, at));
   }
 
@@ -151,6 +172,9 @@ class Handle {
   std::vector<TextRange> setters_;
   std::vector<std::size_t> enqueues_;
   bool is_visible_elsewhere_ = false;
+  // A local variable's arguments are noted for each thread, so no other thread may come to it.
+  bool is_local_ = false;
+  bool may_share_ = false;
   std::string obstacle_;
 };
 
@@ -170,15 +194,34 @@ std::set<std::string_view> handles_of(const std::string& kernel, std::span<const
   return names;
 }
 
-bool declares_extern(std::string_view bytes, std::string_view name) {
-  bool is_extern = false;
+// Whether it declares a cl_kernel of that name that may be another file's. A macro can stand for `extern`.
+bool may_import(const std::string& file, std::string_view bytes, std::string_view name) {
+  std::vector<std::string_view> statement;
   for (const Token& token : contains(bytes, name) ? tokenize(bytes) : std::vector<Token>()) {
-    is_extern = token.text == "extern" || (is_extern && !contains(";{(", token.text));
-    if (is_extern && token.text == name) {
+    if (token.text == name && std::ranges::count(statement, "cl_kernel") > 0 &&
+        std::ranges::count(statement, "(") == 0 && statement[0] != "static" &&
+        (statement[0] != "cl_kernel" || is_header(file))) {
       return true;
+    }
+    statement.push_back(token.text);
+    if (contains(";{}", token.text) || token.kind == Token::Kind::directive) {
+      statement.clear();
     }
   }
   return false;
+}
+
+// Whether a macro of it names the variable, other than as a parameter of its own.
+bool has_macro_for(std::string_view bytes, std::string_view name) {
+  return contains(bytes, name) && std::ranges::any_of(tokenize(bytes), [&](const Token& token) {
+           const std::vector<Token> words =
+               token.kind == Token::Kind::directive ? tokenize(token.text.substr(1)) : std::vector<Token>();
+           const auto first = std::ranges::find(words, name, &Token::text);
+           const bool has_parameters =
+               words.size() > 2 && words[2].text == "(" && words[2].range.begin == words[1].range.end;
+           return first != words.end() && words[0].text == "define" &&
+                  (!has_parameters || std::ranges::find(words, ")", &Token::text) < first);
+         });
 }
 
 std::ptrdiff_t common_folders(const fs::path& one, const fs::path& other) {
@@ -199,10 +242,10 @@ OpenClHosts::OpenClHosts(const fs::path& root) {
       continue;
     } else if (path.extension() == ".cl") {
       programs_.push_back(path.lexically_relative(root));
-    } else if (std::ranges::count(host_endings, path.extension()) > 0) {
-      if (std::string bytes = read_file(path); contains(bytes, "cl_kernel") || contains(bytes, "__kernel") ||
-                                               contains(bytes, "kernel void") ||
-                                               contains(bytes, "cl::Kernel")) {
+    } else if (is_header(path) || std::ranges::count(source_endings, path.extension()) > 0) {
+      if (std::string bytes = read_file(path);
+          contains(bytes, "cl_kernel") || contains(bytes, "__kernel") || contains(bytes, "kernel void") ||
+          contains(bytes, "cl::Kernel") || contains(bytes, "clSetKernelArg")) {
         files_.emplace(path.lexically_relative(root), std::move(bytes));
       }
     }
@@ -217,9 +260,12 @@ std::vector<LaunchSite> OpenClHosts::launches_of(const Kernel& kernel) const {
         contains(bytes, '"' + kernel.name + '"') ? tokenize(bytes) : std::vector<Token>();
     for (const std::string_view name : handles_of(kernel.name, tokens)) {
       const Handle handle(file, bytes, tokens, name);
-      const auto shares = [&](const auto& other) { return declares_extern(other.second, name); };
+      const auto shares = [&](const auto& other) {
+        return (handle.is_visible_elsewhere() && may_import(other.first, other.second, name)) ||
+               (is_header(other.first) && has_macro_for(other.second, name));
+      };
       handle.add_sites(by_nearness[common_folders(file, kernel.file)],
-                       handle.is_visible_elsewhere() && std::ranges::any_of(files_, shares)
+                       std::ranges::any_of(files_, shares)
                            ? fmt::format("other files can set the arguments of `{}`", name)
                            : "");
     }

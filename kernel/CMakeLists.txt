@@ -1,6 +1,7 @@
 kernhone_library(kernel
-  SOURCES body.cpp call_operator.cpp declarations.cpp evaluate.cpp expression.cpp fit.cpp json.cpp kernel.cpp
-          literals.cpp opencl_plan.cpp program.cpp range.cpp symbol.cpp tokens.cpp toolkit.cpp trial.cpp type.cpp variant.cpp
+  SOURCES body.cpp call_operator.cpp declarations.cpp description.cpp directive.cpp evaluate.cpp expression.cpp
+          fit.cpp included.cpp json.cpp kernel.cpp literals.cpp opencl_plan.cpp plan_facts.cpp program.cpp range.cpp
+          symbol.cpp tokens.cpp toolkit.cpp trial.cpp type.cpp variant.cpp
   USES support)
 
 # A device and a recorder both call each of these.

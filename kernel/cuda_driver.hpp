@@ -17,7 +17,8 @@ namespace kernhone {
   X(cuMemsetD8) X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) \
   X(cuModuleUnload) X(cuPointerGetAttribute) X(cuStreamIsCapturing) X(cuStreamSynchronize) \
   X(cuGraphChildGraphNodeGetGraph) X(cuGraphGetNodes) X(cuGraphKernelNodeGetParams) X(cuGraphNodeGetType) \
-  X(cuLaunchCooperativeKernel)
+  X(cuLaunchCooperativeKernel) X(cuMemcpyAsync) X(cuCtxGetDevice) X(cuCtxGetId) X(cuDriverGetVersion) \
+  X(cuMemAllocAsync) X(cuMemFreeAsync) X(cuTensorMapEncodeTiled)
 // clang-format on
 
 // The driver's library, opened at run time so that kernhone starts on a machine without one.

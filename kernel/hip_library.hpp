@@ -54,7 +54,7 @@ inline constexpr std::size_t stream_per_thread = 2;
   X(hipDeviceGetAttribute, int*, int, int) X(hipDeviceGetName, char*, int, int) X(hipDeviceSynchronize) \
   X(hipDeviceTotalMem, std::size_t*, int) X(hipEventCreate, Handle*) X(hipEventDestroy, Handle) \
   X(hipEventElapsedTime, float*, Handle, Handle) X(hipEventQuery, Handle) X(hipEventRecord, Handle, Handle) \
-  X(hipFree, void*) X(hipGetDeviceCount, int*) \
+  X(hipFree, void*) X(hipGetDevice, int*) X(hipGetDeviceCount, int*) X(hipDriverGetVersion, int*) \
   X(hipGetDeviceProperties, void*, int) X(hipGetLastError) X(hipGetSymbolAddress, void**, const void*) \
   X(hipMalloc, void**, std::size_t) X(hipMemGetAddressRange, void**, std::size_t*, void*) \
   X(hipMemcpy, void*, const void*, std::size_t, int) X(hipMemset, void*, int, std::size_t) \

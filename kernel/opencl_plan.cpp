@@ -16,22 +16,6 @@ namespace {
   throw InputError(fmt::format("variant.cu: {}\n  {}", what, advice));
 }
 
-std::vector<std::string> parameters_of(const Variant& variant, const std::string& name) {
-  const std::string_view text =
-      std::ranges::find(variant.declarations, name, &Declaration::function)->range.in(variant.code);
-  const std::vector<Token> tokens = tokenize(text);
-  auto token = std::ranges::adjacent_find(
-      tokens, [&](const Token& one, const Token& next) { return one.text == name && next.text == "("; });
-  std::string list;
-  for (int depth = 0; token != tokens.end() && ++token != tokens.end(); list.append(token->text) += ' ') {
-    depth += static_cast<int>(token->text == "(") - static_cast<int>(token->text == ")");
-    if (depth == 0) {
-      break;
-    }
-  }
-  return list == "( void " ? std::vector<std::string>() : split_arguments(list.erase(0, 1));
-}
-
 Type integer_type(const std::string& declaration) {
   std::vector<std::string> words = split(declaration, ' ');
   std::erase(words, "const");
@@ -68,7 +52,59 @@ void check_name(const Kernel& kernel, const Variant& variant, const std::string&
   }
 }
 
+std::ptrdiff_t uses_of(std::string_view code, std::string_view name) {
+  std::ptrdiff_t count = 0;
+  for (const Token& token : tokenize(code)) {
+    count += token.kind == Token::Kind::directive ? uses_of(replace_all(token.text, "#", " "), name)
+                                                  : static_cast<int>(token.text == name);
+  }
+  return count;
+}
+
+// A global id counts from the range's offset, and a group's id does not. No launch with one is checked.
+void check_ids(const Kernel& kernel, const Variant& variant) {
+  for (const char* id : {"get_global_id", "get_global_offset", "get_group_id"}) {
+    if (uses_of(variant.code, id) > 0 && uses_of(kernel.source, id) == 0) {
+      refuse(
+          fmt::format("it calls `{}` and the original does not, which matters if a range has an offset", id),
+          "keep the original's calls, or add a launch plan");
+    }
+  }
+}
+
+// The application sizes that memory for its own work-group.
+void check_local_memory(const Kernel& kernel, const Variant& variant) {
+  const PlannedLaunch& launch = variant.plan[0];
+  const Instance& instance = kernel.instances.at(0);
+  for (std::size_t i = 0; i < instance.slots.size() && launch.block != plan_of(kernel, {})[0].block; ++i) {
+    if (is_local_memory(instance.types.at(instance.slots[i].type)) &&
+        (!variant.defines(launch.kernel) ||
+         uses_of(variant.code, split(parameters_of(variant, launch.kernel).at(i), ' ').back()) > 1)) {
+      refuse(
+          fmt::format("it changes the work-group, and still uses the application's `{}`",
+                      kernel.parameters[i].name),
+          "launch with `block`, or leave that parameter unused and declare a `__local` array in the kernel");
+    }
+  }
+}
+
 }  // namespace
+
+std::vector<std::string> parameters_of(const Variant& variant, const std::string& name) {
+  const std::string_view text =
+      std::ranges::find(variant.declarations, name, &Declaration::function)->range.in(variant.code);
+  const std::vector<Token> tokens = tokenize(text);
+  auto token = std::ranges::adjacent_find(
+      tokens, [&](const Token& one, const Token& next) { return one.text == name && next.text == "("; });
+  std::string list;
+  for (int depth = 0; token != tokens.end() && ++token != tokens.end(); list.append(token->text) += ' ') {
+    depth += static_cast<int>(token->text == "(") - static_cast<int>(token->text == ")");
+    if (depth == 0) {
+      break;
+    }
+  }
+  return list == "( void " ? std::vector<std::string>() : split_arguments(list.erase(0, 1));
+}
 
 std::vector<Type> added_parameters(const Kernel& kernel, const Variant& variant) {
   std::vector<Type> types;
@@ -98,6 +134,7 @@ void check_opencl_plan(const Kernel& kernel, const Variant& variant) {
     refuse("OpenCL C has no header " + variant.includes[0], "remove the #include");
   }
   if (variant.plan.empty()) {
+    check_ids(kernel, variant);
     return;
   }
   const PlannedLaunch& launch = variant.plan[0];
@@ -116,6 +153,7 @@ void check_opencl_plan(const Kernel& kernel, const Variant& variant) {
                        join(names, ", ")),
            "keep the original's parameters, in their order");
   }
+  check_local_memory(kernel, variant);
   for (const std::string& name : names_in_opencl_plan(kernel, variant)) {
     check_name(kernel, variant, name);
   }

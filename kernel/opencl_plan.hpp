@@ -12,6 +12,9 @@ namespace kernhone {
 // Throws InputError if the plan is not of that form, or asks for what a host cannot know.
 void check_opencl_plan(const Kernel& kernel, const Variant& variant);
 
+// The declarations of the parameters of a function that the variant defines, with a space after each token.
+std::vector<std::string> parameters_of(const Variant& variant, const std::string& name);
+
 // The types of the launched kernel's parameters that come after the original's.
 std::vector<Type> added_parameters(const Kernel& kernel, const Variant& variant);
 

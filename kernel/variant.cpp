@@ -5,61 +5,12 @@
 #include <algorithm>
 #include <span>
 
-#include "kernel/tokens.hpp"
+#include "kernel/directive.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
 namespace {
-
-// A directive's text, and how it should have been written.
-class Directive {
- public:
-  Directive(std::string_view text, std::string_view form) : text_(trim(text)), form_(form) {}
-
-  // What stands before `sign`, which is taken too.
-  std::string take_until(std::string_view sign) {
-    const std::size_t at = text_.find(sign);
-    if (at == text_.npos) {
-      fail(fmt::format("`{}` is missing", sign));
-    }
-    const std::string before(trim(text_.substr(0, at)));
-    text_ = trim(text_.substr(at + sign.size()));
-    return before;
-  }
-
-  // All that is left, which must end in `closing`.
-  std::string take_rest(std::string_view closing = "") const {
-    if (!text_.ends_with(closing)) {
-      fail(fmt::format("the line does not end in `{}`", closing));
-    }
-    return std::string(text_.substr(0, text_.size() - closing.size()));
-  }
-
-  std::string identifier(const std::string& text) const {
-    const std::vector<Token> tokens = tokenize(text);
-    if (tokens.size() != 1 || tokens[0].kind != Token::Kind::identifier) {
-      fail(fmt::format("`{}` is not a name", text));
-    }
-    return text;
-  }
-
-  Expression expression(const std::string& text) const {
-    try {
-      return parse_expression(text);
-    } catch (const ExpressionError& error) {
-      fail(fmt::format("in `{}`: {}", text.substr(0, 200), error.what()));
-    }
-  }
-
-  [[noreturn]] void fail(const std::string& what) const {
-    throw InputError(fmt::format("{}\n  write it as `#pragma kernhone {}`", what, form_));
-  }
-
- private:
-  std::string_view text_;
-  std::string_view form_;
-};
 
 void read_tune(Directive line, Variant& variant) {
   Tunable tunable{line.identifier(line.take_until("="))};
@@ -156,18 +107,6 @@ constexpr Keyword keywords[] = {
     {"scratch", "scratch TYPE NAME[COUNT]", read_scratch},
     {"launch", "launch KERNEL<<<GRID, BLOCK, SHARED>>>(ARGUMENTS)", read_launch},
 };
-
-// On one line, without comments or a last semicolon.
-std::string spell(std::span<const Token> tokens) {
-  if (!tokens.empty() && tokens.back().text == ";") {
-    tokens = tokens.first(tokens.size() - 1);
-  }
-  std::string text;
-  for (std::size_t i = 0; i < tokens.size(); ++i) {
-    text.append(i > 0 && tokens[i - 1].range.end != tokens[i].range.begin ? " " : "").append(tokens[i].text);
-  }
-  return text;
-}
 
 // Returns whether the directive is one that Variant::code leaves out.
 bool read_directive(std::string_view text, Variant& variant) {

@@ -1,7 +1,7 @@
 kernhone_library(mep
   SOURCES completion.cpp fitting.cpp folder.cpp hints.cpp integrity.cpp launch_sketch.cpp resizing.cpp standalone.cpp
           synthesis.cpp
-  USES replay)
+  USES hardware replay)
 target_include_directories(kernhone_mep SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
 
 # An MEP is built from these, so they may use nothing but the standard library, cuda.h, CL/cl.h and libzstd.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernel/description.hpp"
 #include "kernel/mep.hpp"
 #include "support/files.hpp"
 
@@ -13,7 +14,5 @@ Mep read_mep(const fs::path& folder);
 
 // What its workloads leave unchecked, as Synthesis::gaps.
 std::vector<std::string> read_gaps(const fs::path& folder);
-
-bool is_mep(const fs::path& folder);
 
 }  // namespace kernhone

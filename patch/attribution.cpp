@@ -4,6 +4,7 @@
 
 #include "kernel/program.hpp"
 #include "kernel/symbol.hpp"
+#include "kernel/tokens.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
@@ -53,6 +54,25 @@ std::vector<Part> parts_of(const Profile& profile, const Winner& winner) {
     }
   }
   return parts;
+}
+
+bool has_built_splice(const Profile& profile, const Winner& winner) {
+  const auto code_of = [](std::string_view text) {
+    std::string code;
+    for (const Token& token : tokenize(text)) {
+      code += token.kind == Token::Kind::directive ? "" : token.text;
+    }
+    return code;
+  };
+  const Placement placement = place(winner.kernel, parse_variant(winner.proposal.text), winner.trial.config);
+  return std::ranges::any_of(profile.builds, [&](const Profile::Build& build) {
+    const std::string built = code_of(clean_text(build.source));
+    return build.kernel == winner.kernel.name &&
+           std::ranges::all_of(placement.pieces, [&](const Placement::Piece& piece) {
+             const std::string code = code_of(piece.text);
+             return piece.replaces < 0 || contains(built, code.substr(code.find('{')));
+           });
+  });
 }
 
 }  // namespace kernhone

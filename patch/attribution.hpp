@@ -19,4 +19,8 @@ struct Part {
 
 std::vector<Part> parts_of(const Profile& profile, const Winner& winner);
 
+// For an OpenCL variant with no plan, whose kernel keeps its name: whether the application built it from a
+// source with the new code, and not from a binary or an unpatched file.
+bool has_built_splice(const Profile& profile, const Winner& winner);
+
 }  // namespace kernhone

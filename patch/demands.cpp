@@ -106,8 +106,12 @@ constexpr std::string_view shared_with_hip[] = {
     "__align__",  "__launch_bounds__", "__ldg",    "__syncthreads", "__noinline__", "__threadfence"};
 
 // HIP's own, whose meaning depends on the width of a warp.
-constexpr std::string_view hip_warp_words[] = {"__shfl", "__shfl_up", "__shfl_down", "__shfl_xor", "__ballot",
-                                               "__any",  "__all",     "__lane_id",   "warpSize"};
+constexpr std::string_view hip_warp_words[] = {
+    "__shfl", "__ballot", "__any", "__all", "__activemask", "__match_", "__reduce_", "__lane_id", "warpSize"};
+
+bool depends_on_warp(std::string_view name) {
+  return std::ranges::any_of(hip_warp_words, [&](std::string_view start) { return name.starts_with(start); });
+}
 
 // The first toolkit that compiles for it, in full.
 int toolkit_for(int arch) {
@@ -158,6 +162,10 @@ class Finder {
       }
     }
     read_code(without_common_blocks(variant_.code, kernel_.source));
+    // The variant may call the project's helpers and macros with a block of its own.
+    if (is_hip() && std::ranges::any_of(names_used_in(kernel_.source), depends_on_warp)) {
+      demand_warp_width();
+    }
     // A launcher in CUDA asks that runtime, and takes its scratch from cudaMallocAsync.
     if (!is_hip()) {
       demands_.nvidia |= other_vendor_ && !variant_.plan.empty();
@@ -180,7 +188,7 @@ class Finder {
   }
 
   void read_name(const std::string& name) {
-    if (is_hip() && std::ranges::count(hip_warp_words, name) > 0) {
+    if (is_hip() && depends_on_warp(name)) {
       demand_warp_width();
     } else if (known_.contains(name)) {
       return;

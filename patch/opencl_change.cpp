@@ -52,7 +52,12 @@ void add_host_code(Editor& editor, const std::string& name, const std::vector<co
   const SourceFile file(read_file(editor.root / name));
   const std::string& space = editor.placement.space;
   std::map<std::size_t, std::string> states;
-  std::string code = opencl_host_code(editor.winner, editor.variant, editor.chain.next) + "\n\n";
+  const auto is_release = [&](const TextRange& callee) {
+    return callee.end <= file.bytes().size() && callee.in(file.bytes()) == "clReleaseKernel";
+  };
+  const bool releases = std::ranges::any_of(
+      sites, [&](const LaunchSite* site) { return std::ranges::any_of(site->setters, is_release); });
+  std::string code = opencl_host_code(editor.winner, editor.variant, editor.chain.next, releases) + "\n\n";
   const std::size_t first = std::ranges::min(sites, {}, [](const LaunchSite* site) {
                               return site->declaration->bytes.begin;
                             })->declaration->bytes.begin;
@@ -77,7 +82,8 @@ void add_host_code(Editor& editor, const std::string& name, const std::vector<co
                           file.is_inside_function(declaration.end) ? "__thread " : "", space, state->second);
 
       for (const TextRange& setter : site->setters) {
-        redirect(setter, "clSetKernelArg", "set_arg", state->second);
+        is_release(setter) ? redirect(setter, "clReleaseKernel", "release", state->second)
+                           : redirect(setter, "clSetKernelArg", "set_arg", state->second);
       }
     }
     redirect(site->syntax->callee, "clEnqueueNDRangeKernel", "enqueue", state->second);
@@ -91,13 +97,15 @@ void add_opencl_change(Editor& editor, std::string_view added_before) {
   if (editor.variant.plan.empty() && editor.winner.exclusive) {
     throw InputError("with no launch plan, OpenCL code cannot be kept to one device");
   }
-  if (editor.variant.plan.empty()) {
-    add_splices(editor, added_before);
-    fence_splices(editor);
-  } else if (!editor.demands.types.empty()) {
+  // An application chooses its options as it runs.
+  if (!editor.demands.types.empty()) {
     throw InputError(
         fmt::format("it is written for one type as `{}`, which the host cannot test\n  use that name",
                     editor.demands.types.begin()->first));
+  }
+  if (editor.variant.plan.empty()) {
+    add_splices(editor, added_before);
+    fence_splices(editor);
   } else {
     pin_macros_of_plan(editor);
     add_device_code(editor);

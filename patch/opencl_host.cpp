@@ -65,10 +65,7 @@ typedef struct {
   cl_kernel tuned;
 FIELDS} SPACE_state;
 
-HELPERS/* The original is retained, so that no other kernel can get its handle. */
-static void SPACE_attach(SPACE_state* state, cl_kernel kernel) {
-  char name[sizeof "OLD"] = "";
-  cl_program program = NULL;
+HELPERSstatic void SPACE_detach(SPACE_state* state) {
   if (state->original != NULL) {
     clReleaseKernel(state->original);
   }
@@ -76,6 +73,13 @@ static void SPACE_attach(SPACE_state* state, cl_kernel kernel) {
     clReleaseKernel(state->tuned);
   }
   memset(state, 0, OWN_SIZE);
+}
+RELEASE
+/* The original is retained, so that no other kernel can get its handle. */
+static void SPACE_attach(SPACE_state* state, cl_kernel kernel) {
+  char name[sizeof "OLD"] = "";
+  cl_program program = NULL;
+  SPACE_detach(state);
   clRetainKernel(state->original = kernel);
   clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof program, &program, NULL);
   if (clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL) == CL_SUCCESS &&
@@ -136,6 +140,16 @@ ADDED      size_t new_global[3];
   return PASS_LAUNCHqueue, kernel, dimensions, offset, global, local, wait_count, waits, event);
 })";
 
+// A program cannot be built again while it has kernels.
+constexpr const char* release_form = R"(
+static cl_int SPACE_release(SPACE_state* state, cl_kernel kernel) {
+  if (kernel == state->original) {
+    SPACE_detach(state);
+  }
+  return PASS_RELEASEkernel);
+}
+)";
+
 std::string host_type(const Type& type) {
   const char* name = type.size == 1 ? "char" : type.size == 2 ? "short" : type.size == 4 ? "int" : "long";
   return fmt::format("cl_{}{}", type.kind == TypeKind::signed_integer ? "" : "u", name);
@@ -179,7 +193,7 @@ class Printer {
                                         helper("device_value"), winner.device.is_cpu ? "!=" : "=="));
   }
 
-  std::string text(const std::string& next) {
+  std::string text(const std::string& next, bool releases) {
     const PlannedLaunch& launch = variant_.plan.at(0);
     for (const auto* conditions : {&variant_.requirements, &variant_.guards}) {
       std::ranges::for_each(*conditions,
@@ -197,6 +211,8 @@ class Printer {
     values_["SPACE"] = placement_.space;
     values_["OLD"] = kernel_.name;
     values_["NEW"] = rename_identifiers(launch.kernel, placement_.names);
+    values_["PASS_RELEASE"] = next.empty() ? "clReleaseKernel(" : next + "_release(&state->next, ";
+    values_["RELEASE"] = releases ? filled(release_form, values_) : "";
     for (const auto& [name, definition] : helpers) {
       values_["HELPERS"] +=
           used_.contains(name) ? replace_all(definition, "SPACE", placement_.space) + "\n\n" : "";
@@ -342,8 +358,9 @@ class Printer {
 
 }  // namespace
 
-std::string opencl_host_code(const Winner& winner, const Variant& variant, const std::string& next) {
-  return Printer(winner, variant).text(next);
+std::string opencl_host_code(const Winner& winner, const Variant& variant, const std::string& next,
+                             bool releases) {
+  return Printer(winner, variant).text(next, releases);
 }
 
 }  // namespace kernhone

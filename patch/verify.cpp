@@ -329,8 +329,11 @@ class Verifier {
   }
 
   bool has_run(const Winner& winner, const Workspace::Recording& recording) const {
+    const bool is_splice = parse_variant(winner.proposal.text).plan.empty();
     return std::ranges::any_of(parts_of(recording.profile, winner), &Part::is_new) &&
-           !(parse_variant(winner.proposal.text).plan.empty() && is_compiled_out(winner));
+           !(is_splice &&
+             (winner.kernel.flags.language == Language::opencl ? !has_built_splice(recording.profile, winner)
+                                                               : is_compiled_out(winner)));
   }
 
   // Drops those that do not, after which the rest have to be built and measured again.
@@ -343,7 +346,7 @@ class Verifier {
     std::pair wall(base.finished.seconds, patched.finished.seconds);
     const auto is_slower_in_all = [&] { return after.back() > least_loss * before.back(); };
     // The first run of an OpenCL application also fills its driver's cache of compiled code.
-bool unclear = is_slower_in_all() || winners.front().kernel.flags.language == Language::opencl;
+    bool unclear = is_slower_in_all() || winners.front().kernel.flags.language == Language::opencl;
     for (std::size_t i = 0; i < winners.size(); ++i) {
       unclear = unclear || after[i] < brief_kernel ||
                 (before[i] < clear_gain * after[i] && after[i] < clear_gain * before[i]);

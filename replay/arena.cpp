@@ -134,9 +134,13 @@ void Arena::keep(const Module& module, std::size_t allocation) {
   device_.copy(copies_[allocation].expected->address(), address(module, allocation), size);
 }
 
+Address Arena::expected_address(std::size_t allocation) const {
+  const Copies& copies = copies_[allocation];
+  return (copies.expected ? *copies.expected : *copies.initial).address();
+}
+
 Bytes Arena::expected(std::size_t allocation) const {
-  const auto& kept = copies_[allocation].expected;
-  return kept ? download(kept->address(), workload_.allocations[allocation].size) : initial(allocation);
+  return download(expected_address(allocation), workload_.allocations[allocation].size);
 }
 
 bool Arena::is_as_expected(const Module& module, std::size_t allocation) const {
@@ -145,8 +149,7 @@ bool Arena::is_as_expected(const Module& module, std::size_t allocation) const {
   if (present == 0) {
     return !copies.expected;
   }
-  return device_.equal(present, (copies.expected ? *copies.expected : *copies.initial).address(),
-                       workload_.allocations[allocation].size);
+  return device_.equal(present, expected_address(allocation), workload_.allocations[allocation].size);
 }
 
 std::optional<std::string> Arena::overrun() const {

@@ -42,6 +42,7 @@ class Arena {
   // Makes its present bytes the expected ones. Until then those are its initial bytes.
   void keep(const Module& module, std::size_t allocation);
   Bytes expected(std::size_t allocation) const;
+  Address expected_address(std::size_t allocation) const;
   bool is_as_expected(const Module& module, std::size_t allocation) const;
 
   // A sentence, if anything was written into a red zone.

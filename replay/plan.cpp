@@ -1,34 +1,14 @@
 #include "replay/plan.hpp"
 
 #include <algorithm>
-#include <limits>
 
-#include "kernel/opencl_plan.hpp"
+#include "kernel/plan_facts.hpp"
+#include "replay/argument.hpp"
 
 namespace kernhone {
 namespace {
 
 constexpr std::size_t scratch_margin = 4096;
-
-Lane lane_at(const Types& types, const Slot& slot) {
-  return {
-      .offset = slot.offset, .count = 1, .size = types.at(slot.type).size, .kind = types.at(slot.type).kind};
-}
-
-std::vector<std::uint32_t> opencl_facts(const Kernel& kernel, const Instance& instance,
-                                        const Variant& variant) {
-  std::vector<std::uint32_t> facts;
-  const auto add = [&](const Type& type) {
-    const bool is_scalar =
-        is_integer(type.kind) || type.kind == TypeKind::floating || type.kind == TypeKind::pointer;
-    facts.push_back(type.size * 16 + static_cast<std::size_t>(is_scalar ? type.kind : TypeKind::opaque));
-  };
-  for (const Slot& slot : instance.slots) {
-    add(instance.types.at(slot.type));
-  }
-  std::ranges::for_each(added_parameters(kernel, variant), add);
-  return facts;
-}
 
 }  // namespace
 
@@ -134,45 +114,22 @@ std::vector<Plan::Claim> Plan::claims() const {
   return claims;
 }
 
-// Converted as C++ converts it in a patch.
 Bytes Plan::argument(const Expression& expression, std::uint32_t fact, const Names& names) const {
-  const Lane to{.count = 1, .size = fact / 16, .kind = static_cast<TypeKind>(fact % 16)};
-  Bytes bytes(to.size);
+  Bytes bytes(fact / 16);
   const auto part = expression.kind == Expression::Kind::name ? parts_.find(expression.text) : parts_.end();
-  const Lane from =
-      part != parts_.end() ? lane_at(instance_.types, part->second) : Lane{.kind = TypeKind::signed_integer};
-  const bool from_number = is_integer(from.kind) || from.kind == TypeKind::pointer;
-  if (to.kind == TypeKind::floating && (from_number || is_floating(from.kind))) {
-    store_real(bytes, to, 0,
-               from_number ? static_cast<double>(value_of(expression, names).number)
-                           : load_real(names.arguments, from));
-  } else if (to.kind != TypeKind::opaque && from_number) {
-    store_integer(bytes, to, 0, value_of(expression, names).number);
-  } else if (to.kind == TypeKind::opaque && !from_number && from.size == to.size) {
-    std::memcpy(bytes.data(), names.arguments.data() + from.offset, to.size);
-  } else {
-    throw ExpressionError("the argument `" + print(expression) + "` must go to a parameter of its own type");
-  }
+  const Lane from = part != parts_.end() ? lane_at(instance_.types, part->second) : computed_lane();
+  store_argument(bytes, lane_of_fact(fact), expression, names.arguments, from,
+                 [&] { return value_of(expression, names).number; });
   return bytes;
 }
 
 std::optional<Geometry> Plan::geometry_of(const PlannedLaunch& launch, const Names& names) const {
-  const auto is_empty = [&](const Expression& axis) { return value_of(axis, names).number <= 0; };
-  if (std::ranges::any_of(launch.grid, is_empty)) {
-    return std::nullopt;
+  std::optional<Geometry> geometry =
+      planned_geometry(launch, [&](const Expression& axis) { return value_of(axis, names).number; });
+  if (geometry) {
+    geometry->cooperative = workload_.geometry.cooperative;
   }
-  const auto extent = [&](const Expression& axis) {
-    const std::int64_t value = value_of(axis, names).number;
-    if (value < 0 || value > std::numeric_limits<std::int32_t>::max()) {
-      throw ExpressionError("`" + print(axis) + "` is " + std::to_string(value) +
-                            ", which no launch can have");
-    }
-    return static_cast<std::uint32_t>(value);
-  };
-  return Geometry{{extent(launch.grid[0]), extent(launch.grid[1]), extent(launch.grid[2])},
-                  {extent(launch.block[0]), extent(launch.block[1]), extent(launch.block[2])},
-                  extent(launch.shared),
-                  workload_.geometry.cooperative};
+  return geometry;
 }
 
 std::vector<Geometry> Plan::geometries() const {

@@ -57,7 +57,6 @@ class Plan {
   const Workload& workload_;
   const Instance& instance_;
   std::vector<PlannedLaunch> launches_;
-  // OpenCL cannot read plan_facts_name back from a module, and has no need to.
   std::optional<std::vector<std::uint32_t>> known_facts_;
   std::map<std::string, std::int64_t> integers_;
   // The parameters, and each leaf of those that are records.

@@ -3,5 +3,5 @@ kernhone_library(runner
           judge.cpp nsight.cpp observe.cpp occupancy.cpp precedents.cpp probes.cpp protocol.cpp pruning.cpp roles.cpp
           roofline.cpp runner.cpp sanitizer.cpp serve.cpp sizes.cpp stopwatch.cpp supervised.cpp survey.cpp widen.cpp
           worker.cpp
-  USES extractor replay)
+  USES devices extractor replay)
 set_source_files_properties(probes.cpp widen.cpp PROPERTIES COMPILE_OPTIONS -O2)

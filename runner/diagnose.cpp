@@ -118,7 +118,7 @@ std::optional<Counters> Runner::read_counters(Question question, double seconds)
   // Whether counters are permitted is the same for every kernel of the process.
   static Nsight nsight;
   static std::mutex one_at_a_time;
-  if (options_.backend != "cuda" || seconds > longest_watched) {
+  if (!backend_named(options_.backend).has_nvidia_tools || seconds > longest_watched) {
     return std::nullopt;
   }
   const std::optional<Toolkit> toolkit = find_toolkit(mep_.kernel.flags.compiler);

@@ -266,12 +266,10 @@ Trial Runner::confirm(const Variant& variant, Trial examined) {
   }
   examined.evidence.bit_exact = examined.evidence.bit_exact && trial.evidence.bit_exact;
   trial.evidence = std::move(examined.evidence);
-  const Language language = backend_named(options_.backend).languages.front();
-  trial.evidence.checks.push_back(fmt::format("built by {}, then checked and timed again in a fresh process",
-                                              language == Language::cuda  ? "nvcc"
-                                              : language == Language::hip ? "hipcc"
-                                                                          : "the device's driver"));
-  if (language == Language::cuda) {
+  const Backend& backend = backend_named(options_.backend);
+  trial.evidence.checks.push_back(
+      fmt::format("built by {}, then checked and timed again in a fresh process", backend.compiler));
+  if (backend.has_nvidia_tools) {
     sanitize(question, trial);
   }
   if (trial.passed()) {

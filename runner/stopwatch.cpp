@@ -231,9 +231,19 @@ Stopwatch::Result Stopwatch::compare(std::span<const Plan* const> plans,
     const bool settled =
         timing.high < timing.low * (patient ? 1.01 : 1.02) && round >= (patient ? 4 : 2) * least_rounds;
     const bool beaten = round >= least_rounds && timing.high < 0.95 * rival;
+    // On a busy machine, one disturbed sample among a few can hide even a large gain.
+    const bool is_disturbed = round >= fewest_rounds && timing.speedup() > clear_lead &&
+                              timing.low * clear_lead < std::min(timing.speedup(), clear_lead * clear_lead);
     if (device_.observes() || settled || beaten ||
-        (round >= fewest_rounds && spent > (patient ? 0.25 : 0.05))) {
+        (round >= fewest_rounds && spent > (is_disturbed ? 2
+                                            : patient    ? 0.25
+                                                         : 0.05))) {
       break;
+    }
+    for (Heat& heat : heats) {
+      if (is_disturbed && keeps_original(*heat.course)) {
+        heat.course->original.push_back(sample_original(*heat.course));
+      }
     }
   }
   return result;

@@ -92,7 +92,9 @@ Backend cuda_backend() {
           .languages = {Language::cuda, Language::hip},
           .obstacle = obstacle,
           .compile = compile,
-          .open = [](const DeviceOptions&) { return open_gpu(); }};
+          .open = [](const DeviceOptions&) { return open_gpu(); },
+          .compiler = "nvcc",
+          .has_nvidia_tools = true};
 }
 
 }  // namespace kernhone

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "devices/cuda/compile.hpp"
+#include "kernel/included.hpp"
 #include "support/cache.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
@@ -15,91 +15,27 @@ namespace kernhone {
 namespace {
 
 constexpr std::size_t digest_size = 32;
-constexpr std::array header_variables = {"CPATH", "CPLUS_INCLUDE_PATH"};
 constexpr std::array option_variables = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"};
-
-// Every header that a text could include. Conditions are ignored, and so is the order of the folders.
-class Headers {
- public:
-  Headers(const Toolkit& toolkit, const Flags& flags)
-      : libraries_(flags.include_folders.begin(), flags.include_folders.end()),
-        installed_(toolkit.include_folders) {
-    installed_.insert(installed_.end(), {"/usr/local/include", "/usr/include"});
-    for (const char* variable : header_variables) {
-      if (const auto folders = environment_value(variable)) {
-        std::ranges::copy(split(*folders, ':'), std::back_inserter(libraries_));
-      }
-    }
-  }
-
-  // Returns whether each was named outright.
-  bool follow(std::string_view text, const fs::path& folder) {
-    return std::ranges::all_of(lines_of(text), [&](const std::string& whole) {
-      const std::string_view line = trim(whole);
-      if (!line.starts_with('#')) {
-        return true;
-      }
-      std::size_t at = line.find("__has_include");
-      if (trim(line.substr(1)).starts_with("include")) {
-        return add(line, folder);
-      }
-      for (; at != line.npos; at = line.find("__has_include", at + 1)) {
-        add(line.substr(at), folder);
-      }
-      return true;
-    });
-  }
-
-  const std::string& description() const { return description_; }
-
- private:
-  bool add(std::string_view directive, const fs::path& folder) {
-    const std::size_t open = directive.find_first_not_of("#( \tabcdefghijklmnopqrstuvwxyz_");
-    if (open == directive.npos || (directive[open] != '<' && directive[open] != '"')) {
-      return false;
-    }
-    const fs::path name = directive.substr(open + 1, directive.find_first_of(">\"", open + 1) - open - 1);
-    for (const fs::path& base : installed_) {
-      description_ += fs::exists(base / name) ? stamp_of(base / name) : "";
-    }
-    return (directive[open] == '<' || read(folder / name)) &&
-           std::ranges::all_of(libraries_, [&](const fs::path& base) { return read(base / name); }) &&
-           (name.is_relative() || read(name));
-  }
-
-  bool read(const fs::path& file) {
-    if (!fs::is_regular_file(file) || !seen_.insert(fs::canonical(file)).second) {
-      return true;
-    }
-    const std::string text = read_file(file);
-    description_ += fmt::format("{} {}\n", file.string(), digest(text));
-    return follow(text, file.parent_path());
-  }
-
-  std::vector<fs::path> libraries_;
-  std::vector<fs::path> installed_;
-  std::set<fs::path> seen_;
-  std::string description_;
-};
 
 }  // namespace
 
 std::optional<std::string> cache_key(const Toolkit& toolkit, const Program& program, int arch,
                                      Compiler compiler) {
-  Headers headers(toolkit, program.flags);
-  try {
-    if (!headers.follow(program.source, ".")) {
-      return std::nullopt;
-    }
-  } catch (const std::exception&) {
+  std::vector<fs::path> installed = toolkit.include_folders;
+  installed.insert(installed.end(), {"/usr/local/include", "/usr/include"});
+  const std::optional<Included> included =
+      included_by(program.source, ".", program.flags.include_folders, installed);
+  if (!included) {
     return std::nullopt;
   }
   std::vector<std::string> parts = {compiler == Compiler::quickest ? "quickest" : "project",
-                                    digest(program.source),
-                                    join(program.entries, "\n"),
+                                    digest(program.source), join(program.entries, "\n"),
                                     join(program.globals, "\n"),
-                                    join(compiler_options(program.flags, arch), "\n"),
-                                    headers.description()};
+                                    join(compiler_options(program.flags, arch), "\n")};
+  for (const auto& [file, contents] : included->read) {
+    parts.push_back(file.string() + " " + contents);
+  }
+  std::ranges::transform(included->installed, std::back_inserter(parts), stamp_of);
   // kernhone adds headers and options of its own, and nvcc preprocesses with the host's compiler.
   for (const fs::path& tool :
        {kernhone_program(), toolkit.nvcc, toolkit.root / "bin/ptxas", toolkit.root / "nvvm/bin/cicc",

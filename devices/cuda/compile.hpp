@@ -5,6 +5,9 @@
 
 namespace kernhone {
 
+// Among a Program's options, it allows instructions that later GPUs lack, as sm_90a does.
+inline constexpr std::string_view this_gpu_only = "--this-gpu-only";
+
 // Empty if the toolkit has no NVRTC.
 std::optional<Binary> compile_with_nvrtc(const Toolkit& toolkit, const Program& program, int arch);
 

@@ -10,37 +10,6 @@
 namespace kernhone {
 namespace {
 
-class GpuModule : public Module {
- public:
-  explicit GpuModule(const Binary& binary) : resources_(binary.resources) {
-    const Driver& cuda = driver();
-    cuda.check(cuda.cuModuleLoadData(&module_, binary.image.c_str()), "load compiled code");
-    for (const std::string& symbol : binary.entries) {
-      cuda.check(cuda.cuModuleGetFunction(&entries_.emplace_back(), module_, symbol.c_str()),
-                 "find a kernel");
-    }
-    for (const std::string& symbol : binary.globals) {
-      CUdeviceptr address = 0;
-      std::size_t size = 0;
-      const bool found = cuda.cuModuleGetGlobal(&address, &size, module_, symbol.c_str()) == CUDA_SUCCESS;
-      globals_.push_back(found ? Span{address, size} : Span{});
-    }
-  }
-  ~GpuModule() override { driver().cuModuleUnload(module_); }
-
-  Span global(std::size_t index) const override { return globals_.at(index); }
-  Resources resources(std::size_t entry) const override {
-    return entry < resources_.size() ? resources_[entry] : Resources();
-  }
-  CUfunction entry(std::size_t index) const { return entries_.at(index); }
-
- private:
-  CUmodule module_ = nullptr;
-  std::vector<CUfunction> entries_;
-  std::vector<Span> globals_;
-  std::vector<Resources> resources_;
-};
-
 CUresult start(CUfunction function, const Geometry& geometry, void** arguments) {
   const auto& [grid, block, shared, cooperative] = geometry;
   if (shared > 0) {
@@ -61,41 +30,6 @@ CUresult start(const Launch& launch) {
                          [](const Bytes& bytes) { return const_cast<std::uint8_t*>(bytes.data()); });
   return start(static_cast<const GpuModule*>(launch.module)->entry(launch.entry), launch.geometry,
                arguments.data());
-}
-
-DeviceInfo describe(CUdevice gpu) {
-  const Driver& cuda = driver();
-  const auto attribute = [&](CUdevice_attribute which) {
-    int value = 0;
-    cuda.cuDeviceGetAttribute(&value, which, gpu);
-    return value;
-  };
-  std::array<char, 256> name{};
-  cuda.cuDeviceGetName(name.data(), name.size(), gpu);
-  DeviceInfo info{
-      .backend = "cuda",
-      .name = name.data(),
-      .arch = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-              attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-      .sms = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-      .warp = attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE),
-      .max_threads = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
-      .shared = static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)),
-      .l2 = static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
-      .bandwidth = 2e3 * attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
-                   attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8,
-      .clock = 1e3 * attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
-      .sm_threads = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
-      .sm_blocks = attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
-      .sm_registers = attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
-      .sm_shared =
-          static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR))};
-  // No attribute gives the lanes.
-  info.single_lanes = info.arch == 60 || (info.arch >= 70 && info.arch <= 80) ? 64 : 128;
-  const int ratio = attribute(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO);
-  info.double_lanes = ratio > 0 ? info.single_lanes / ratio : 0;
-  cuda.cuDeviceTotalMem(&info.memory, gpu);
-  return info;
 }
 
 // What timing and comparing need on the GPU. It is made late, so as not to take addresses that `map` wants.
@@ -128,7 +62,7 @@ class Gpu : public Device {
     cuda_.check(cuda_.cuDeviceGet(&gpu_, 0), "find a GPU");
     cuda_.check(cuda_.cuDevicePrimaryCtxRetain(&context, gpu_), "use the GPU");
     cuda_.check(cuda_.cuCtxSetCurrent(context), "use the GPU");
-    info_ = describe(gpu_);
+    info_ = describe_gpu(gpu_);
   }
 
   const DeviceInfo& info() const override { return info_; }
@@ -253,6 +187,57 @@ class Gpu : public Device {
 };
 
 }  // namespace
+
+GpuModule::GpuModule(const Binary& binary) : resources_(binary.resources) {
+  const Driver& cuda = driver();
+  cuda.check(cuda.cuModuleLoadData(&module_, binary.image.c_str()), "load compiled code");
+  for (const std::string& symbol : binary.entries) {
+    cuda.check(cuda.cuModuleGetFunction(&entries_.emplace_back(), module_, symbol.c_str()), "find a kernel");
+  }
+  for (const std::string& symbol : binary.globals) {
+    CUdeviceptr address = 0;
+    std::size_t size = 0;
+    const bool found = cuda.cuModuleGetGlobal(&address, &size, module_, symbol.c_str()) == CUDA_SUCCESS;
+    globals_.push_back(found ? Span{address, size} : Span{});
+  }
+}
+
+GpuModule::~GpuModule() { driver().cuModuleUnload(module_); }
+
+DeviceInfo describe_gpu(int gpu) {
+  const Driver& cuda = driver();
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    cuda.cuDeviceGetAttribute(&value, which, gpu);
+    return value;
+  };
+  std::array<char, 256> name{};
+  cuda.cuDeviceGetName(name.data(), name.size(), gpu);
+  DeviceInfo info{
+      .backend = "cuda",
+      .name = name.data(),
+      .arch = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+              attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+      .sms = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+      .warp = attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE),
+      .max_threads = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+      .shared = static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)),
+      .l2 = static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
+      .bandwidth = 2e3 * attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
+                   attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8,
+      .clock = 1e3 * attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
+      .sm_threads = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+      .sm_blocks = attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+      .sm_registers = attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
+      .sm_shared =
+          static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR))};
+  // No attribute gives the lanes.
+  info.single_lanes = info.arch == 60 || (info.arch >= 70 && info.arch <= 80) ? 64 : 128;
+  const int ratio = attribute(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO);
+  info.double_lanes = ratio > 0 ? info.single_lanes / ratio : 0;
+  cuda.cuDeviceTotalMem(&info.memory, gpu);
+  return info;
+}
 
 std::unique_ptr<Device> open_gpu() { return std::make_unique<Gpu>(); }
 

@@ -13,7 +13,9 @@ std::vector<std::string> compiler_options(const Flags& flags, int arch) {
     const std::string value = option.substr(option.find('=') + 1);
     return option.starts_with("--compiler-bindir=") && !fs::exists(value) && !find_program(value);
   });
-  options.insert(options.end(), {fmt::format("--gpu-architecture=sm_{}", arch), "--ptxas-options=-v", "-w"});
+  const char* suffix = std::erase(options, this_gpu_only) > 0 && arch >= 90 ? "a" : "";
+  options.insert(options.end(),
+                 {fmt::format("--gpu-architecture=sm_{}{}", arch, suffix), "--ptxas-options=-v", "-w"});
   if (!flags.standard.empty()) {
     options.push_back("--std=" + flags.standard);
   }

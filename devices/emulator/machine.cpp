@@ -38,8 +38,11 @@ void Machine::start(const Image& image, const Launch& launch) {
   entry_ = &image.entries.all()[launch.entry];
   partial_ = partial_ || launches_++ > 0;
   argument_pointers_.clear();
+  arguments_.clear();
   for (const Bytes& argument : launch.arguments) {
-    argument_pointers_.push_back(argument.data());
+    std::vector<Aligned>& copy = arguments_.emplace_back(argument.size() / sizeof(Aligned) + 1);
+    std::ranges::copy(argument, reinterpret_cast<std::uint8_t*>(copy.data()));
+    argument_pointers_.push_back(copy.data());
   }
   positions_.clear();
   for (std::uint32_t thread = 0; thread < geometry.block.volume(); ++thread) {

@@ -91,6 +91,11 @@ class Machine final : Threads::Host {
   Scene scene_;
   const Point* points_ = nullptr;
   const Entry* entry_ = nullptr;
+  // A kernel copies a struct with the instructions that its `alignas` allows.
+  struct alignas(128) Aligned {
+    std::array<std::uint8_t, 128> bytes;
+  };
+  std::vector<std::vector<Aligned>> arguments_;
   std::vector<const void*> argument_pointers_;
   std::vector<Dim3> positions_;
   std::vector<Site> sites_;

@@ -40,7 +40,8 @@ Backend hip_backend() {
           .languages = {Language::hip},
           .obstacle = obstacle,
           .compile = compile,
-          .open = [](const DeviceOptions&) { return open_amd_gpu(); }};
+          .open = [](const DeviceOptions&) { return open_amd_gpu(); },
+          .compiler = "hipcc"};
 }
 
 }  // namespace kernhone

@@ -20,36 +20,6 @@ constexpr int mapping_version = 60'000'000;
 // NOLINTNEXTLINE(performance-no-int-to-ptr): device memory has the host's kind of address
 void* pointer_to(Address address) { return reinterpret_cast<void*>(address); }
 
-class AmdModule : public Module {
- public:
-  explicit AmdModule(const Binary& binary) : resources_(binary.resources) {
-    const hip::Runtime& hip = runtime();
-    hip.check(hip.hipModuleLoadData(&module_, binary.image.data()), "load compiled code");
-    for (const std::string& symbol : binary.entries) {
-      hip.check(hip.hipModuleGetFunction(&entries_.emplace_back(), module_, symbol.c_str()), "find a kernel");
-    }
-    for (const std::string& symbol : binary.globals) {
-      void* address = nullptr;
-      std::size_t size = 0;
-      const bool found = hip.hipModuleGetGlobal(&address, &size, module_, symbol.c_str()) == 0;
-      globals_.push_back(found ? Span{reinterpret_cast<Address>(address), size} : Span{});
-    }
-  }
-  ~AmdModule() override { runtime().hipModuleUnload(module_); }
-
-  Span global(std::size_t index) const override { return globals_.at(index); }
-  Resources resources(std::size_t entry) const override {
-    return entry < resources_.size() ? resources_[entry] : Resources();
-  }
-  hip::Handle entry(std::size_t index) const { return entries_.at(index); }
-
- private:
-  hip::Handle module_ = nullptr;
-  std::vector<hip::Handle> entries_;
-  std::vector<Span> globals_;
-  std::vector<Resources> resources_;
-};
-
 class Allocated : public Memory {
  public:
   explicit Allocated(std::size_t size) {
@@ -109,34 +79,9 @@ std::string target_of(int gpu) {
   return properties.substr(at, properties.find_first_of(std::string(":\0", 2), at) - at);
 }
 
-DeviceInfo describe(int gpu) {
-  const hip::Runtime& hip = runtime();
-  const auto attribute = [&](hip::Attribute which) {
-    int value = 0;
-    hip.hipDeviceGetAttribute(&value, which, gpu);
-    return value;
-  };
-  std::array<char, 256> name{};
-  hip.hipDeviceGetName(name.data(), name.size() - 1, gpu);
-  const std::string target = target_of(gpu);
-  DeviceInfo info{.backend = "hip",
-                  .name = name[0] != '\0' ? name.data() : target,
-                  .arch = amd_arch(target),
-                  .sms = attribute(hip::multiprocessors),
-                  .warp = attribute(hip::warp_size),
-                  .max_threads = attribute(hip::threads_in_block),
-                  .shared = static_cast<std::size_t>(attribute(hip::shared_in_block)),
-                  .l2 = static_cast<std::size_t>(std::max(attribute(hip::l2_size), 4 << 20)),
-                  .bandwidth = 2e3 * attribute(hip::memory_clock_rate) * attribute(hip::memory_bus_width) / 8,
-                  .clock = 1e3 * attribute(hip::clock_rate),
-                  .amd_target = target};
-  hip.hipDeviceTotalMem(&info.memory, gpu);
-  return info;
-}
-
 class AmdGpu : public Device {
  public:
-  AmdGpu() : info_(describe(0)) {
+  AmdGpu() : info_(describe_amd_gpu(0)) {
     hip_.check(hip_.hipEventCreate(&began_), "make an event");
     hip_.check(hip_.hipEventCreate(&ended_), "make an event");
   }
@@ -232,6 +177,47 @@ class AmdGpu : public Device {
 };
 
 }  // namespace
+
+AmdModule::AmdModule(const Binary& binary) : resources_(binary.resources) {
+  const hip::Runtime& hip = runtime();
+  hip.check(hip.hipModuleLoadData(&module_, binary.image.data()), "load compiled code");
+  for (const std::string& symbol : binary.entries) {
+    hip.check(hip.hipModuleGetFunction(&entries_.emplace_back(), module_, symbol.c_str()), "find a kernel");
+  }
+  for (const std::string& symbol : binary.globals) {
+    void* address = nullptr;
+    std::size_t size = 0;
+    const bool found = hip.hipModuleGetGlobal(&address, &size, module_, symbol.c_str()) == 0;
+    globals_.push_back(found ? Span{reinterpret_cast<Address>(address), size} : Span{});
+  }
+}
+
+AmdModule::~AmdModule() { runtime().hipModuleUnload(module_); }
+
+DeviceInfo describe_amd_gpu(int gpu) {
+  const hip::Runtime& hip = runtime();
+  const auto attribute = [&](hip::Attribute which) {
+    int value = 0;
+    hip.hipDeviceGetAttribute(&value, which, gpu);
+    return value;
+  };
+  std::array<char, 256> name{};
+  hip.hipDeviceGetName(name.data(), name.size() - 1, gpu);
+  const std::string target = target_of(gpu);
+  DeviceInfo info{.backend = "hip",
+                  .name = name[0] != '\0' ? name.data() : target,
+                  .arch = amd_arch(target),
+                  .sms = attribute(hip::multiprocessors),
+                  .warp = attribute(hip::warp_size),
+                  .max_threads = attribute(hip::threads_in_block),
+                  .shared = static_cast<std::size_t>(attribute(hip::shared_in_block)),
+                  .l2 = static_cast<std::size_t>(std::max(attribute(hip::l2_size), 4 << 20)),
+                  .bandwidth = 2e3 * attribute(hip::memory_clock_rate) * attribute(hip::memory_bus_width) / 8,
+                  .clock = 1e3 * attribute(hip::clock_rate),
+                  .amd_target = target};
+  hip.hipDeviceTotalMem(&info.memory, gpu);
+  return info;
+}
 
 std::unique_ptr<Device> open_amd_gpu() { return std::make_unique<AmdGpu>(); }
 

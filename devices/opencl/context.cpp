@@ -50,4 +50,11 @@ OpenClContext::OpenClContext() : device(chosen_opencl_device()), handle(nullptr,
   check_opencl(status, "use the device");
 }
 
+OpenClContext::OpenClContext(cl_command_queue queue)
+    : device(opencl_value<cl_device_id>(opencl().clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE)),
+      handle(opencl_value<cl_context>(opencl().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT),
+             opencl().clReleaseContext) {
+  check_opencl(opencl().clRetainContext(handle.get()), "use the queue");
+}
+
 }  // namespace kernhone

@@ -15,7 +15,10 @@ template <class Handle>
 using OpenClOwner = std::unique_ptr<std::remove_pointer_t<Handle>, cl_int(CL_API_CALL*)(Handle)>;
 
 struct OpenClContext {
+  // A new one, on the chosen device.
   OpenClContext();
+  // That of an application's queue.
+  explicit OpenClContext(cl_command_queue queue);
 
   cl_device_id device;
   OpenClOwner<cl_context> handle;

@@ -38,41 +38,6 @@ __kernel void differ(__global const uchar* a, ulong a_at, __global const uchar* 
   }
 })";
 
-class OpenClModule : public Module {
- public:
-  OpenClModule(const OpenClContext& context, const Binary& binary)
-      : program_(nullptr, opencl().clReleaseProgram), resources_(binary.resources) {
-    const OpenCl& cl = opencl();
-    std::string_view image = binary.image;
-    while (kinds_.size() < binary.entries.size()) {
-      image.remove_prefix(kinds_.emplace_back(image.substr(0, image.find('\n'))).size() + 1);
-    }
-    const auto* code = reinterpret_cast<const unsigned char*>(image.data());
-    const std::size_t size = image.size();
-    cl_int status = CL_SUCCESS;
-    program_.reset(cl.clCreateProgramWithBinary(context.handle.get(), 1, &context.device, &size, &code,
-                                                nullptr, &status));
-    check_opencl(status, "load compiled code");
-    check_opencl(cl.clBuildProgram(program_.get(), 1, &context.device, "", nullptr, nullptr),
-                 "load compiled code");
-    for (const std::string& entry : binary.entries) {
-      kernels_.emplace_back(cl.clCreateKernel(program_.get(), entry.c_str(), &status), cl.clReleaseKernel);
-      check_opencl(status, "find a kernel");
-    }
-  }
-
-  Span global(std::size_t /*index*/) const override { return {}; }
-  Resources resources(std::size_t entry) const override { return resources_.at(entry); }
-  cl_kernel kernel(std::size_t entry) const { return kernels_.at(entry).get(); }
-  const std::string& kinds(std::size_t entry) const { return kinds_.at(entry); }
-
- private:
-  OpenClOwner<cl_program> program_;
-  std::vector<OpenClOwner<cl_kernel>> kernels_;
-  std::vector<std::string> kinds_;
-  std::vector<Resources> resources_;
-};
-
 struct OpenClBuffer {
   OpenClOwner<cl_mem> whole;
   std::size_t size = 0;
@@ -94,28 +59,6 @@ class OpenClMemory : public Memory {
   Address number_;
 };
 
-DeviceInfo describe(cl_device_id device) {
-  const auto ask = opencl().clGetDeviceInfo;
-  DeviceInfo info{.backend = "opencl",
-                  .name = opencl_text(ask, device, CL_DEVICE_NAME),
-                  .sms = static_cast<int>(opencl_value<cl_uint>(ask, device, CL_DEVICE_MAX_COMPUTE_UNITS)),
-                  .warp = 1,
-                  // The emulator, which checks what wins here, takes no more.
-                  .max_threads = static_cast<int>(std::min<std::size_t>(
-                      opencl_value<std::size_t>(ask, device, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1024)),
-                  .shared = opencl_value<cl_ulong>(ask, device, CL_DEVICE_LOCAL_MEM_SIZE),
-                  .l2 = opencl_value<cl_ulong>(ask, device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE),
-                  .memory = opencl_value<cl_ulong>(ask, device, CL_DEVICE_GLOBAL_MEM_SIZE)};
-  for (const cl_device_info question : warp_questions) {
-    info.warp = std::max(info.warp, static_cast<int>(opencl_value<cl_uint>(ask, device, question)));
-  }
-  // A CPU's last cache may be shared with far more cores than this process has, and is too large to empty.
-  info.is_cpu = (opencl_value<cl_device_type>(ask, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
-  info.l2 =
-      info.is_cpu ? std::clamp<std::size_t>(info.l2, 1 << 16, 1 << 22) : std::max(info.l2, least_gpu_cache);
-  return info;
-}
-
 template <class Value>
 Bytes bytes_of(Value value) {
   const auto* first = reinterpret_cast<const std::uint8_t*>(&value);
@@ -124,7 +67,8 @@ Bytes bytes_of(Value value) {
 
 class OpenClDevice : public Device {
  public:
-  OpenClDevice() : info_(describe(context_.device)), queue_(nullptr, cl_.clReleaseCommandQueue) {
+  OpenClDevice()
+      : info_(describe_opencl_device(context_.device)), queue_(nullptr, cl_.clReleaseCommandQueue) {
     cl_int status = CL_SUCCESS;
     queue_.reset(
         cl_.clCreateCommandQueue(context_.handle.get(), context_.device, CL_QUEUE_PROFILING_ENABLE, &status));
@@ -318,6 +262,49 @@ class OpenClDevice : public Device {
 };
 
 }  // namespace
+
+OpenClModule::OpenClModule(const OpenClContext& context, const Binary& binary)
+    : program_(nullptr, opencl().clReleaseProgram), resources_(binary.resources) {
+  const OpenCl& cl = opencl();
+  std::string_view image = binary.image;
+  while (kinds_.size() < binary.entries.size()) {
+    image.remove_prefix(kinds_.emplace_back(image.substr(0, image.find('\n'))).size() + 1);
+  }
+  const auto* code = reinterpret_cast<const unsigned char*>(image.data());
+  const std::size_t size = image.size();
+  cl_int status = CL_SUCCESS;
+  program_.reset(
+      cl.clCreateProgramWithBinary(context.handle.get(), 1, &context.device, &size, &code, nullptr, &status));
+  check_opencl(status, "load compiled code");
+  check_opencl(cl.clBuildProgram(program_.get(), 1, &context.device, "", nullptr, nullptr),
+               "load compiled code");
+  for (const std::string& entry : binary.entries) {
+    kernels_.emplace_back(cl.clCreateKernel(program_.get(), entry.c_str(), &status), cl.clReleaseKernel);
+    check_opencl(status, "find a kernel");
+  }
+}
+
+DeviceInfo describe_opencl_device(cl_device_id device) {
+  const auto ask = opencl().clGetDeviceInfo;
+  DeviceInfo info{.backend = "opencl",
+                  .name = opencl_text(ask, device, CL_DEVICE_NAME),
+                  .sms = static_cast<int>(opencl_value<cl_uint>(ask, device, CL_DEVICE_MAX_COMPUTE_UNITS)),
+                  .warp = 1,
+                  // The emulator, which checks what wins here, takes no more.
+                  .max_threads = static_cast<int>(std::min<std::size_t>(
+                      opencl_value<std::size_t>(ask, device, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1024)),
+                  .shared = opencl_value<cl_ulong>(ask, device, CL_DEVICE_LOCAL_MEM_SIZE),
+                  .l2 = opencl_value<cl_ulong>(ask, device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE),
+                  .memory = opencl_value<cl_ulong>(ask, device, CL_DEVICE_GLOBAL_MEM_SIZE)};
+  for (const cl_device_info question : warp_questions) {
+    info.warp = std::max(info.warp, static_cast<int>(opencl_value<cl_uint>(ask, device, question)));
+  }
+  // A CPU's last cache may be shared with far more cores than this process has, and is too large to empty.
+  info.is_cpu = (opencl_value<cl_device_type>(ask, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
+  info.l2 =
+      info.is_cpu ? std::clamp<std::size_t>(info.l2, 1 << 16, 1 << 22) : std::max(info.l2, least_gpu_cache);
+  return info;
+}
 
 std::unique_ptr<Device> open_opencl_device() { return std::make_unique<OpenClDevice>(); }
 

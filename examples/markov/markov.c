@@ -98,6 +98,7 @@ int main(void) {
   require(
       clEnqueueReadBuffer(queue, buffers[SQUARINGS % 2], CL_TRUE, 0, sizeof result, result, 0, NULL, NULL),
       "read the result");
+  clReleaseKernel(kernel);
 
   const int wrong = count_wrong(0) + count_wrong(STATES - 1);
   printf("%d of %d chances are wrong\n", wrong, 2 * STATES);

@@ -92,6 +92,19 @@ __device__ T tex2D(cudaTextureObject_t, float, float);
 template <class T>
 __device__ T tex3D(cudaTextureObject_t, float, float, float);
 
+template <class T>
+__device__ T surf1Dread(cudaSurfaceObject_t, int);
+template <class T>
+__device__ T surf2Dread(cudaSurfaceObject_t, int, int);
+template <class T>
+__device__ T surf3Dread(cudaSurfaceObject_t, int, int, int);
+template <class T>
+__device__ void surf1Dwrite(T, cudaSurfaceObject_t, int);
+template <class T>
+__device__ void surf2Dwrite(T, cudaSurfaceObject_t, int, int);
+template <class T>
+__device__ void surf3Dwrite(T, cudaSurfaceObject_t, int, int, int);
+
 __device__ long clock();
 __device__ long long clock64();
 __device__ void* memcpy(void*, const void*, size_t);

@@ -19,7 +19,7 @@ std::map<CUdeviceptr, std::string> memory;
 std::size_t longest_copy = 0;
 
 // The start of the one allocation that is in host memory.
-constexpr CUdeviceptr pinned = CUdeviceptr{3} << 46;
+constexpr CUdeviceptr pinned = CUdeviceptr{3} << 45;
 
 CUresult get_attribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
   for (const auto& [start, bytes] : memory) {
@@ -163,8 +163,8 @@ TEST_F(Recorder, KeepsRoomForOnlyTheHeaviestOfSeveralLaunchesToSearchOn) {
 }
 
 TEST_F(Recorder, TellsPinnedHostMemoryFromTheDevices) {
-  memory = {{first, std::string(sizeof pinned, '\0')}, {pinned, "abcd"}};
-  std::memcpy(memory[first].data(), &pinned, sizeof pinned);
+  memory = {{first, std::string(2 * sizeof pinned, '\0')}, {pinned, "abcd"}};
+  std::memcpy(&memory[first][sizeof pinned], &pinned, sizeof pinned);
   wishes_for(spans_type, {{0, 1, 1, 1}});
   launch();
   EXPECT_THAT(captured().workloads.at(0).allocations,

@@ -17,19 +17,6 @@ class Hip : public Job {
     }
   }
 
-  // The stand-in for AMD's runtime, as a gfx906.
-  void has_amd_gpu() {
-    fs::create_directories(home() / "sources");
-    environment_ = {
-        {"KERNHONE_DEVICE", ""},
-        {"LD_LIBRARY_PATH", stand_in_},
-        {"REAL_HIPCC", *find_hipcc()},
-        {"STAND_IN_SOURCES", home() / "sources"},
-        {"HCC_AMDGPU_TARGET", "gfx906"},
-        {"PATH", source_path("tests/hip").string() + ":" + kernhone_program().parent_path().string() + ":" +
-                     *environment_value("PATH")}};
-  }
-
   const fs::path stand_in_ = kernhone_program().parent_path().parent_path() / "stand-in";
 };
 

@@ -37,7 +37,7 @@ void expect_contract(const Json& result) {
   for (const Json& kernel : result.at("kernels")) {
     EXPECT_THAT(keys_of(kernel), UnorderedElementsAre("id", "name", "status", "reason", "share", "speedup",
                                                       "application_speedup", "origin", "checks_missing",
-                                                      "patch", "left", "attempts"));
+                                                      "patch", "left", "attempts", "elsewhere"));
     const bool improved = kernel.at("status") == "improved";
     EXPECT_THAT((Words{"improved", "unchanged", "skipped"}),
                 Contains(kernel.at("status").get<std::string>()));

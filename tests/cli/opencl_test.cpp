@@ -92,6 +92,7 @@ TEST_F(OpenCl, AProgramInAStringIsPatchedThere) {
   applies_patches();
   EXPECT_THAT(file("markov.c"), HasSubstr("\"__kernel void two_steps_tuned("));
   EXPECT_THAT(replace_all(file("markov.c"), "\r\n", ""), Not(HasSubstr("\n")));
+  EXPECT_THAT(file("markov.c"), HasSubstr("two_steps_tuned_release(&two_steps_tuned_launch, "));
   types("make check");
 }
 
@@ -109,6 +110,41 @@ TEST_F(OpenCl, WrongAndUnfitVariantsAreRefused) {
   EXPECT_THAT(
       outcome("sum += one[from * states + via] *", "sum += native_divide(one[from * states + via], 1.0f) *"),
       HasSubstr("broken rule"));
+}
+
+TEST_F(Job, AnOpenClVariantMayNotRelyOnWhatOtherLaunchesChange) {
+  const std::string parameters = "(__global float* x, __local float* part)";
+  has_project(
+      {{"a.cl", "__kernel void twice" + parameters +
+                    " {\n  part[get_local_id(0)] = x[get_global_id(0)];\n  x[get_global_id(0)] += "
+                    "part[get_local_id(0)];\n}\n"},
+       {"kernhone.toml", "[kernel.twice.workload]\ngrid = 8\nblock = 128\npart = { count = 512 }\n"}});
+  types("kernhone extract -k twice -o ../mep");
+  const auto complaint = [&](const std::string& variant) {
+    write_file(home() / "variant.cl", variant);
+    return refused("kernhone check ../mep ../variant.cl");
+  };
+  EXPECT_THAT(complaint("__kernel void twice" + parameters +
+                        " { x[get_group_id(0) * get_local_size(0) + get_local_id(0)] *= 2; }"),
+              HasSubstr("if a range has an offset"));
+  EXPECT_THAT(
+      complaint(
+          "#pragma kernhone launch narrow<<<grid.x * block.x / 64, 64>>>(x, part)\n__kernel void narrow" +
+          parameters + " { part[get_local_id(0)] = 2; x[get_global_id(0)] *= part[get_local_id(0)]; }"),
+      HasSubstr("still uses the application's `part`"));
+}
+
+TEST_F(OpenCl, ACheckOfAnUnpatchedProgramVerifiesNothing) {
+  has_project(with_wasted_work());
+  fs::copy_file(root() / "markov.cl", home() / "markov.cl");
+  model_says("__kernel void two_steps" + once_.substr(once_.find("(int states")));
+  types(replace_all(
+      with_model_, "--check ./markov",
+      "--check " + shell_word("app=$PWD/markov && cd " + shell_word(home().string()) + " && \"$app\"")));
+  ASSERT_EQ(result().at("kernels").at(0).at("status"), "improved") << result();
+  EXPECT_EQ(result().at("application").at("verified"), false);
+  EXPECT_THAT(result().at("application").at("reason").get<std::string>(),
+              HasSubstr("does not run the new code"));
 }
 
 TEST_F(OpenCl, EachOfTwoDevicesGetsItsOwnCode) {

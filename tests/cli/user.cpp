@@ -28,6 +28,17 @@ void User::has_project(const FileTexts& files) {
   types("git init -q && git add . && git commit -q -m start");
 }
 
+void User::has_amd_gpu() {
+  fs::create_directories(home() / "sources");
+  environment_ = {{"KERNHONE_DEVICE", ""},
+                  {"LD_LIBRARY_PATH", kernhone_program().parent_path().parent_path() / "stand-in"},
+                  {"REAL_HIPCC", *find_hipcc()},
+                  {"STAND_IN_SOURCES", home() / "sources"},
+                  {"HCC_AMDGPU_TARGET", "gfx906"},
+                  {"PATH", source_path("tests/hip").string() + ":" +
+                               kernhone_program().parent_path().string() + ":" + *environment_value("PATH")}};
+}
+
 Finished User::tries(const std::string& line) const {
   Command command = shell_command("unset KERNHONE_MODEL KERNHONE_TARGET_GPU MAKEFLAGS; " + line);
   command.folder = root();

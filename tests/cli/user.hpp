@@ -37,6 +37,9 @@ class User : public testing::Test {
   std::string refused(const std::string& line) const;
 
  protected:
+  // The stand-in for AMD's runtime, as a gfx906.
+  void has_amd_gpu();
+
   std::map<std::string, std::string> environment_;
 
  private:

@@ -249,6 +249,7 @@ hipError_t hipGetLastError() { return std::exchange(state().last_error, hipSucce
 const char* hipGetErrorString(hipError_t error) {
   return error == hipErrorIllegalAddress ? "illegal address" : "refused";
 }
+hipError_t hipDriverGetVersion(int* version) { return give(version, HIP_VERSION); }
 hipError_t hipRuntimeGetVersion(int* version) { return give(version, HIP_VERSION); }
 hipError_t hipStreamIsCapturing(hipStream_t, hipStreamCaptureStatus* status) {
   return give(status, hipStreamCaptureStatusNone);

@@ -1,3 +1,4 @@
+#include "patch/demands.hpp"
 #include "tests/patch/checkout.hpp"
 
 namespace kernhone {
@@ -23,6 +24,16 @@ constexpr const char* plan = R"(#pragma kernhone launch other<Real><<<grid, bloc
 template <class Real>
 __global__ void other(Real* values) { values[threadIdx.x] += values[threadIdx.x]; }
 )";
+
+TEST(Architectures, APlanIsKeptToTheWarpWidthThatAHelperReliesOn) {
+  const Kernel kernel{.flags = {.language = Language::hip},
+                      .source = "__device__ float swapped(float x) { return __shfl_xor(x, 1); }",
+                      .functions = {{}},
+                      .instances = {{}}};
+  const Variant variant = parse_variant(
+      "#pragma kernhone launch wide<<<1, 64>>>(x)\n__global__ void wide(float* x) { *x = swapped(*x); }");
+  EXPECT_EQ(demands_of(kernel, variant, {.arch = 910, .warp = 64, .amd_target = "gfx90a"}).warp, 64);
+}
 
 TEST(Architectures, SplicesAndPlansEachKeepToTheirOwn) {
   const Checkout checkout({{std::string("main.cu"), source}});

@@ -1,2 +1,2 @@
 kernhone_test(rewrites SOURCES analysis_test.cpp launches.cpp loops_test.cpp points_test.cpp
-              USES rewrites extractor replay)
+              USES devices rewrites extractor replay)

@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.25)
+project(jit_example CXX)
+
+option(USE_HIP "Build for an AMD GPU" OFF)
+find_package(kernhone REQUIRED)
+
+add_executable(check check.cpp)
+target_link_libraries(check PRIVATE kernhone::jit)
+if(USE_HIP)
+  find_package(hip REQUIRED)
+  target_link_libraries(check PRIVATE hip::host)
+else()
+  find_package(CUDAToolkit REQUIRED)
+  target_link_libraries(check PRIVATE CUDA::cudart_static)
+endif()

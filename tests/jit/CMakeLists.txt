@@ -1,0 +1,15 @@
+kernhone_test(jit SOURCES examples_test.cpp source_test.cpp ../cli/user.cpp USES jit_core)
+target_compile_definitions(test_jit PRIVATE KERNHONE_CMAKE="${CMAKE_COMMAND}")
+add_dependencies(test_jit kernhone)
+if(TARGET opencl_headers)
+  target_sources(test_jit PRIVATE library_test.cpp)
+  target_link_libraries(test_jit PRIVATE kernhone::jit kernhone_opencl_library)
+endif()
+
+# The example's program, for the stand-in for AMD's runtime.
+if(TARGET hip_stand_in)
+  add_executable(jit_check ${PROJECT_SOURCE_DIR}/examples/jit/check.cpp)
+  kernhone_program(jit_check)
+  target_link_libraries(jit_check PRIVATE kernhone::jit hip_headers hip_stand_in)
+  add_dependencies(test_jit jit_check)
+endif()
