@@ -179,8 +179,6 @@ void discover(Run& run) {
         known != run.state.kernels.end() && kernel.has_mep) {
       kernel.elsewhere = known->elsewhere;
     }
-    run.progress(fmt::format("{:5.1f}%  {}{}", 100 * kernel.share, kernel.id,
-                             kernel.has_mep ? "" : ": skipped: " + kernel.reason));
   }
   run.state.kernels = std::move(kernels);
   run.state.discovered = true;

@@ -48,10 +48,10 @@ std::unique_ptr<Model> model_of(const Settings& settings, const fs::path& folder
   return model;
 }
 
-Exchanges::Exchanges(const fs::path& folder, const Settings& settings)
+Exchanges::Exchanges(const fs::path& folder, const Settings& settings, std::unique_ptr<Model> model)
     : folder_(folder),
       settings_(settings),
-      model_(model_of(settings, folder)),
+      model_(model ? std::move(model) : model_of(settings, folder)),
       record_(Record::open(folder)) {
   for (const Exchange& exchange : record_.exchanges()) {
     // Runs from before tokens were counted have only the reply.

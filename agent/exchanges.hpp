@@ -17,9 +17,11 @@ namespace kernhone {
 // and a reply is in the record before anyone reads it, so none is paid for twice.
 class Exchanges {
  public:
-  Exchanges(const fs::path& folder, const Settings& settings);
+  // `folder` holds the record. A `model` that is given takes the place of the one that the settings name.
+  Exchanges(const fs::path& folder, const Settings& settings, std::unique_ptr<Model> model = nullptr);
 
   bool has_model() const { return model_ != nullptr; }
+  std::string server() const { return model_->server(); }
   bool was_asked(const std::string& id) const;
   bool was_answered(const std::string& id) const;
   // As it is on record, or "".

@@ -7,6 +7,8 @@
 #include <cmath>
 #include <functional>
 
+#include "devices/backends.hpp"
+#include "devices/emulator/gpus.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -95,6 +97,15 @@ auto into(std::vector<std::string>& field) {
   };
 }
 
+std::string parse_device(const std::string& name) {
+  return name.empty() ? name : std::string(backend_named(name).name);
+}
+
+std::string parse_gpu(const std::string& name) {
+  emulator::gpu_named(name);
+  return name;
+}
+
 Tolerance tolerance_of(const toml::node& node) {
   Tolerance tolerance;
   read_table(node, {{"relative", into(tolerance.relative, 0.0, 1.0)},
@@ -136,8 +147,8 @@ void read_into(ProjectFile& file, const fs::path& path, bool is_users) {
                   {"sources", into(settings.sources)},
                   {"extra_args", into(settings.extra_args)},
                   {"kernels", into(settings.kernels)},
-                  {"device", into(settings.device)},
-                  {"target_gpu", into(settings.target_gpu)},
+                  {"device", parsed_into(settings.device, parse_device, "cuda")},
+                  {"target_gpu", parsed_into(settings.target_gpu, parse_gpu, "h100")},
                   {"rounds", into(settings.rounds, 0, most_rounds)},
                   {"candidates", into(settings.candidates, 1, most_candidates)},
                   {"configurations", into(settings.configurations, 1, most_configurations)},
@@ -147,18 +158,23 @@ void read_into(ProjectFile& file, const fs::path& path, bool is_users) {
                   {"repairs", into(settings.repairs, 0, most_repairs)},
                   {"kernel", [](const toml::node&) {}}});
   // A project that was cloned from anywhere must not choose where its source goes, or what the user pays.
-  const Readers users_own = {{"model", into(settings.model)},
-                             {"share_code", into(settings.share_code)},
-                             {"prompts", into(settings.prompts)},
-                             {"prices", parsed_into(settings.prices, parse_prices, "3,15")},
-                             {"max_tokens", into(settings.max_tokens, std::int64_t{0}, most_tokens)},
-                             {"max_cost", into(settings.max_cost, 0.0, most_cost)},
-                             {"reply_tokens", into(settings.reply_tokens, 0, most_reply_tokens)},
-                             {"requests", into(settings.requests, 1, most_requests)}};
+  const Readers users_own = {
+      {"model", into(settings.model)},
+      {"share_code", into(settings.share_code)},
+      {"prompts", into(settings.prompts)},
+      {"prices", parsed_into(settings.prices, parse_prices, "3,15")},
+      {"max_tokens", into(settings.max_tokens, std::int64_t{0}, most_tokens)},
+      {"max_cost", into(settings.max_cost, 0.0, most_cost)},
+      {"reply_tokens", into(settings.reply_tokens, 0, most_reply_tokens)},
+      {"requests", into(settings.requests, 1, most_requests)},
+      {"slurm", [&](const toml::node& node) { into(settings.slurm.emplace())(node); }}};
   for (const auto& [key, reader] : users_own) {
-    const std::string refusal = fmt::format(
-        "a project cannot choose {}\n  give --{}, or set it in your own config.toml",
-        key == "model" ? "where its source is sent" : "how your model is used", replace_all(key, "_", "-"));
+    const std::string refusal =
+        fmt::format("a project cannot choose {}\n  give --{}, or set it in your own config.toml",
+                    key == "model"   ? "where its source is sent"
+                    : key == "slurm" ? "what jobs you submit"
+                                     : "how your model is used",
+                    replace_all(key, "_", "-"));
     readers[key] = is_users ? reader : [refusal](const toml::node& node) { refuse(node.source(), refusal); };
   }
   read_table(document, readers);

@@ -29,7 +29,7 @@ std::string candidate_id(Course& course, int round, int place) {
 
 class Rounds {
  public:
-  Rounds(Run& run, std::deque<Search>& searches) : run_(run) {
+  Rounds(Run& run, std::deque<Search>& searches, double gained) : run_(run), gained_(gained) {
     for (Search& search : searches) {
       courses_.push_back({search});
       search.state().left.clear();
@@ -40,6 +40,9 @@ class Rounds {
     for (begin_rounds(); std::ranges::any_of(courses_, &Course::is_asking); begin_rounds()) {
       if (!run_.may_search()) {
         run_.exchanges.close("the time limit was reached");
+      }
+      if (replies_.empty()) {
+        run_.status("waiting for the model");
       }
       std::ranges::move(run_.exchanges.take(replies_.empty() ? 1 : 0), std::back_inserter(replies_));
       hear_one();
@@ -60,7 +63,7 @@ class Rounds {
 
  private:
   Prospect prospect_of(const Course& course) const {
-    double left = 1;
+    double left = 1 - gained_;
     for (const Course& each : courses_) {
       left -= each.search.state().share * (1 - 1 / each.search.best_speedup());
     }
@@ -185,7 +188,9 @@ class Rounds {
     if (course.is_asking()) {
       return;
     }
-    course.search.settle();
+    if (!is_past(course)) {
+      course.search.settle();
+    }
     if (course.round < run_.settings.rounds && !is_past(course)) {
       course.search.examine_parents();
     }
@@ -200,6 +205,7 @@ class Rounds {
   }
 
   Run& run_;
+  const double gained_;
   std::deque<Course> courses_;
   Course* current_ = nullptr;
   std::vector<Reply> replies_;
@@ -207,6 +213,8 @@ class Rounds {
 
 }  // namespace
 
-void model_rounds(Run& run, std::deque<Search>& searches) { Rounds(run, searches).hold(); }
+void model_rounds(Run& run, std::deque<Search>& searches, double gained) {
+  Rounds(run, searches, gained).hold();
+}
 
 }  // namespace kernhone

@@ -13,8 +13,6 @@
 namespace kernhone {
 namespace {
 
-bool is_run_folder(const fs::path& folder) { return fs::exists(folder / record_file); }
-
 fs::path lock_file(const fs::path& folder) {
   Record::open(folder);
   return folder / "lock";
@@ -53,11 +51,22 @@ void require_known_device(const Settings& settings, Language platform) {
   }
 }
 
+// But for what a run leaves if it is killed before it has a record.
+bool is_unused(const fs::path& folder) {
+  return std::ranges::all_of(fs::directory_iterator(folder), [](const fs::path& file) {
+    const std::string name = file.filename();
+    return name == ".gitignore"
+               ? read_file(file) == "*\n"
+               : name.ends_with(".part") && (name.starts_with(record_file) || name.starts_with(".gitignore"));
+  });
+}
+
 void clear(const fs::path& folder) {
   require_lock(FileLock(lock_file(folder), FileLock::Mode::try_once), folder);
   // Prompts about workloads are asked before any kernel is ranked, and their replies cost time or money.
   if (const RunState state = Record::open(folder).state();
-      state.discovered || !state.commands.empty() || fs::exists(folder / "exchange")) {
+      !state.is_only_planned &&
+      (state.discovered || !state.commands.empty() || fs::exists(folder / "exchange"))) {
     throw InputError(
         fmt::format("{0}: it holds an earlier run\n  go on with `kernhone resume {0}`, remove it, or choose "
                     "another folder with -o",
@@ -92,12 +101,14 @@ std::string usable_build(const fs::path& root, const Settings& settings, const P
 
 }  // namespace
 
+bool is_run_folder(const fs::path& folder) { return fs::exists(folder / record_file); }
+
 void Run::start(const fs::path& folder, const fs::path& root, Settings settings) {
   if (is_run_folder(folder)) {
     clear(folder);
   }
   if (is_within(root, fs::weakly_canonical(folder)) ||
-      (fs::exists(folder) && (!fs::is_directory(folder) || !fs::is_empty(folder)))) {
+      (fs::exists(folder) && (!fs::is_directory(folder) || !is_unused(folder)))) {
     throw InputError(fmt::format("{}: it is not an empty folder\n  choose a new folder for the run with -o",
                                  folder.string()));
   }
@@ -131,16 +142,20 @@ void Run::change(const fs::path& folder, const std::function<void(Settings&)>& c
 }
 
 Run::Run(const fs::path& run_folder, Progress on_progress)
+    : Run(run_folder, std::move(on_progress), run_folder, nullptr) {}
+
+Run::Run(const fs::path& run_folder, Progress on_progress, const fs::path& record_folder,
+         std::unique_ptr<Model> model)
     : folder(fs::weakly_canonical(fs::absolute(run_folder))),
       progress(std::move(on_progress)),
-      lock(lock_file(run_folder), FileLock::Mode::try_once),
-      record(Record::open(folder)),
+      lock(lock_file(record_folder), FileLock::Mode::try_once),
+      record(Record::open(fs::absolute(record_folder))),
       settings(record.settings()),
       state(record.state()),
       root(root_of(folder, settings)),
       project_file(read_project_file(root)),
       templates(templates_of(root, settings)),
-      exchanges(folder, settings),
+      exchanges(fs::weakly_canonical(fs::absolute(record_folder)), settings, std::move(model)),
       workspace({root, usable_build(root, settings, progress), settings.check, settings.application,
                  settings.app_time_limit},
                 folder / "work", is_run_folder, progress) {
@@ -175,10 +190,20 @@ bool Run::can_run_application() const {
                        backend_named(state.device.backend).languages.front() == state.platform);
 }
 
-bool Run::may_search() const {
-  return settings.time_limit <= 0 ||
-         std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count() <
-             0.8 * settings.time_limit;
+void Run::limit_time(double start, double seconds) {
+  began = start;
+  time_limit = seconds;
+  workspace.set_deadline(deadline());
+}
+
+double Run::search_end() const {
+  return time_limit > 0
+             ? began + time_limit - std::clamp(state.verifying_time, 0.2 * time_limit, 0.8 * time_limit)
+             : never;
+}
+
+double Run::deadline() const {
+  return time_limit >= least_hard_limit ? began + time_limit - std::min(0.1 * time_limit, 60.0) : never;
 }
 
 }  // namespace kernhone

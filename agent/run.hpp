@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <string>
 
@@ -15,10 +14,17 @@ namespace kernhone {
 
 using Progress = std::function<void(const std::string&)>;
 
+// A limit under this many seconds only ends the search, as no job could keep it.
+inline constexpr double least_hard_limit = 60;
+
+bool is_run_folder(const fs::path& folder);
+
 // A run folder that is open, and what all the stages of its job share.
 struct Run {
   // Throws InputError if another process has it open.
   Run(const fs::path& folder, Progress progress);
+  // For a worker, which has a copy of the record in a folder of its own, and a stand-in for the model.
+  Run(const fs::path& folder, Progress progress, const fs::path& record_folder, std::unique_ptr<Model> model);
 
   // Creates the folder, or empties one whose run found and asked nothing. `settings.root` is filled in.
   static void start(const fs::path& folder, const fs::path& root, Settings settings);
@@ -32,8 +38,14 @@ struct Run {
   bool can_run_application() const;
   bool records() const { return !settings.application.empty() && can_run_application(); }
   std::string target_gpu() const { return choose_target_gpu(settings.target_gpu, state.platform); }
-  // The last fifth of the time limit is kept for confirming and verifying what was found.
-  bool may_search() const;
+  // It lasts that long from `start`, which is as in seconds_now().
+  void limit_time(double start, double seconds);
+  // Time is kept for verifying what was found: a fifth of the limit, or more if the application is slow.
+  double search_end() const;
+  bool may_search() const { return seconds_now() < search_end(); }
+  // When the application's commands are cut short, so that there is time to write what was found.
+  double deadline() const;
+  bool is_overdue() const { return seconds_now() >= deadline(); }
   fs::path mep_folder(const std::string& kernel) const { return folder / "kernels" / kernel; }
   RunnerOptions runner_options(const std::string& kernel) const;
 
@@ -48,7 +60,11 @@ struct Run {
   const Templates templates;
   Exchanges exchanges;
   Workspace workspace;
-  const std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
+  // What is being done, for a line that the next one replaces.
+  Progress status = [](const std::string&) {};
+  double began = 0;
+  // 0 is none.
+  double time_limit = 0;
 };
 
 }  // namespace kernhone

@@ -103,12 +103,11 @@ const Attempt* Search::find(const std::string& id) const {
 
 void Search::save(const Attempt& attempt) { run_.record.store(state_.id, run_.state.device.name, attempt); }
 
-double Search::best_speedup(std::optional<int> round) const {
-  double best = 1;
-  for (const Attempt& attempt : attempts_) {
-    best = std::max(best, attempt.round <= round.value_or(attempt.round) ? attempt.speedup() : 0);
-  }
-  return best;
+double Search::best_speedup(std::optional<int> round) const { return best_speedup_of(attempts_, round); }
+
+bool Search::is_amid_a_round() const {
+  return std::ranges::any_of(attempts_,
+                             [](const Attempt& attempt) { return attempt.untuned && attempt.round > 0; });
 }
 
 std::vector<Trial> Search::evaluate(Attempt& attempt, const Variant& variant,
@@ -120,8 +119,17 @@ std::vector<Trial> Search::evaluate(Attempt& attempt, const Variant& variant,
   if (!fresh.empty() && !attempt.trials.empty() && !run_.may_search()) {
     return {};
   }
-  std::ranges::move(fresh.empty() ? std::vector<Trial>() : runner().measure(variant, fresh, best_speedup()),
-                    std::back_inserter(attempt.trials));
+  const auto keep = [&](const Trial& trial) {
+    attempt.trials.push_back(trial);
+    if (attempt.untuned) {
+      run_.record.store(state_.id, run_.state.device.name, attempt.id, trial);
+    }
+    run_.status(fmt::format("{}: `{}`, configuration {}; the best is {:.2f}x", state_.id,
+                            attempt.proposal.strategy, attempt.trials.size(), best_speedup()));
+  };
+  if (!fresh.empty()) {
+    runner().measure(variant, fresh, best_speedup(), keep);
+  }
   std::vector<Trial> trials(configs.size());
   std::ranges::transform(configs, trials.begin(), [&](const Config& config) {
     return *std::ranges::find(attempt.trials, config, &Trial::config);
@@ -205,6 +213,14 @@ void Search::announce(const Attempt& attempt) const {
                             attempt.proposal.strategy, result));
 }
 
+void Search::end_tuning(Attempt& attempt) {
+  attempt.untuned = false;
+  announce(attempt);
+  remember(attempt);
+  save(attempt);
+}
+
+// Each step leaves the record such that a run which is resumed there takes the same next one.
 void Search::settle() {
   std::vector<Attempt*> ranked;
   for (Attempt& attempt : attempts_) {
@@ -213,17 +229,20 @@ void Search::settle() {
     }
   }
   std::ranges::stable_sort(ranked, std::greater(), &Attempt::speedup);
-  for (std::size_t i = 0; i < ranked.size(); ++i) {
-    Attempt& attempt = *ranked[i];
-    const double nearness = attempt.speedup() / best_speedup();
-    if (attempt.round > 0 ? nearness >= reply_worth_tuning
-                          : i < rewrites_tuned && nearness >= rewrite_worth_tuning) {
-      tune_further(attempt, configurations());
+  for (std::size_t i = ranked.size(); i-- > rewrites_tuned;) {
+    if (ranked[i]->round == 0) {
+      end_tuning(*ranked[i]);
     }
-    attempt.untuned = false;
-    announce(attempt);
-    remember(attempt);
-    save(attempt);
+  }
+  for (Attempt* attempt : ranked) {
+    if (!attempt->untuned) {
+      continue;
+    }
+    if (attempt->speedup() / best_speedup() >=
+        (attempt->round > 0 ? reply_worth_tuning : rewrite_worth_tuning)) {
+      tune_further(*attempt, configurations());
+    }
+    end_tuning(*attempt);
   }
   crown(false);
 }
@@ -243,6 +262,7 @@ Attempt* Search::best(bool exact) {
 }
 
 void Search::examine(Attempt& attempt) {
+  run_.status(fmt::format("{}: checking `{}` in full", state_.id, attempt.proposal.strategy));
   attempt.examined = runner().examine(parse_variant(attempt.proposal.text), attempt.standing().config);
 }
 
@@ -324,6 +344,11 @@ Briefing Search::briefing() const {
 }
 
 std::optional<Winner> Search::conclude(bool exact) {
+  if (run_.is_overdue()) {
+    std::erase_if(attempts_, [&](const Attempt& attempt) {
+      return !attempt.confirmed && is_faster(attempt.standing());
+    });
+  }
   crown(exact);
   rest();
   const Attempt* winner = best(exact);

@@ -12,6 +12,15 @@
 
 namespace kernhone {
 
+// 1 if none is faster. With a round, of the attempts up to it.
+double best_speedup_of(const auto& attempts, std::optional<int> round = std::nullopt) {
+  double best = 1;
+  for (const Attempt& attempt : attempts) {
+    best = std::max(best, attempt.round <= round.value_or(attempt.round) ? attempt.speedup() : 0);
+  }
+  return best;
+}
+
 // The search for one kernel's best variant. All that it learns is in the record, so none of it is done twice.
 class Search {
  public:
@@ -34,6 +43,7 @@ class Search {
 
   const std::deque<Attempt>& attempts() const { return attempts_; }
   const Attempt* find(const std::string& id) const;
+  bool is_amid_a_round() const;
   // Of all attempts, or of those up to a round.
   double best_speedup(std::optional<int> round = std::nullopt) const;
   // What this round of the model's builds on, the best first, each with its bottleneck. None while nothing
@@ -44,7 +54,8 @@ class Search {
   Briefing briefing() const;
   const Lessons& lessons() const { return lessons_; }
 
-  // The best variant that holds up in a fresh process; with `exact`, the best that changes no bit.
+  // The best variant that holds up in a fresh process; with `exact`, the best that changes no bit. Past the
+  // run's deadline, the best that is known to.
   std::optional<Winner> conclude(bool exact = false);
   std::string why_unchanged() const;
 
@@ -60,6 +71,7 @@ class Search {
   Attempt* best(bool exact);
   void examine(Attempt& attempt);
   void crown(bool exact);
+  void end_tuning(Attempt& attempt);
   void note_checks(const Attempt& attempt);
   void remember(const Attempt& attempt);
   void announce(const Attempt& attempt) const;

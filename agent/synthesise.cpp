@@ -78,7 +78,9 @@ void ask_for_descriptions(Run& run, std::vector<Draft>& drafts, const fs::path& 
       return;
     }
     run.save();
-    run.progress("asking the model to describe " + count_text(open.size(), "workload"));
+    if (run.exchanges.is_open()) {
+      run.progress("asking the model to describe " + count_text(open.size(), "workload"));
+    }
     const std::vector<Reply> replies = run.exchanges.ask_all(requests);
     for (std::size_t i = 0; i < open.size(); ++i) {
       if (replies[i].usable()) {

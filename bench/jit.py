@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Tunes the JIT library's two examples, and times them beside PyTorch on an NVIDIA GPU.
 
-    jit.py tune     searches each shape, and keeps every trial in WORK
-    jit.py compare  checks and times the winners beside PyTorch
-    jit.py shapes   says what one shape's best configuration loses on the others, and what was compiled
+jit.py tune     searches each shape, and keeps every trial in WORK
+jit.py compare  checks and times the winners beside PyTorch
+jit.py shapes   says what one shape's best configuration loses on the others, and what was compiled
 """
 
 import argparse
@@ -95,8 +95,12 @@ def error_text(found: Any, expected: Any) -> str:
     return f"{((found.double() - expected).abs().amax(-1) / expected.abs().amax(-1)).max().item():.1e}"
 
 
-def time_attention(torch: Any, launch: Callable[..., None], batch: int, length: int) -> tuple[list[float], list[str]]:
-    q, k, v = (torch.randn(batch, heads, length, 128, dtype=torch.half, device="cuda") for heads in (32, 8, 8))
+def time_attention(
+    torch: Any, launch: Callable[..., None], batch: int, length: int
+) -> tuple[list[float], list[str]]:
+    q, k, v = (
+        torch.randn(batch, heads, length, 128, dtype=torch.half, device="cuda") for heads in (32, 8, 8)
+    )
     out = torch.empty_like(q)
     attend, backends = torch.nn.functional.scaled_dot_product_attention, torch.nn.attention.SDPBackend
 
@@ -113,7 +117,11 @@ def time_attention(torch: Any, launch: Callable[..., None], batch: int, length: 
         ],
     )
     # The last four query heads of the last sequence, which share one key-value head.
-    exact = attend(*(each[-1:, -heads:].double() for each, heads in ((q, 4), (k, 1), (v, 1))), is_causal=True, enable_gqa=True)
+    exact = attend(
+        *(each[-1:, -heads:].double() for each, heads in ((q, 4), (k, 1), (v, 1))),
+        is_causal=True,
+        enable_gqa=True,
+    )
     return times, [error_text(each[-1:, -4:], exact) for each in (out, theirs(backends.FLASH_ATTENTION))]
 
 
@@ -124,14 +132,28 @@ def time_rmsnorm(torch: Any, launch: Callable[..., None], rows: int) -> tuple[li
     def theirs(values: Any) -> Any:
         return torch.nn.functional.rms_norm(values, (COLUMNS,), weight.to(values.dtype), 1e-6)
 
-    times = microseconds(torch, [lambda: launch(rows, COLUMNS, x, weight, y), lambda: theirs(x), lambda: copy.copy_(x)])
+    times = microseconds(
+        torch, [lambda: launch(rows, COLUMNS, x, weight, y), lambda: theirs(x), lambda: copy.copy_(x)]
+    )
     return times, [error_text(each, theirs(x.double())) for each in (y, theirs(x))]
 
 
-def print_comparison(first: str, rivals: list[str], results: dict[str, tuple[list[float], list[str]]]) -> None:
-    head = [first, "kernhone, µs", *(f"{rival}, µs" for rival in rivals), *(f"Against {rival}" for rival in rivals)]
+def print_comparison(
+    first: str, rivals: list[str], results: dict[str, tuple[list[float], list[str]]]
+) -> None:
+    head = [
+        first,
+        "kernhone, µs",
+        *(f"{rival}, µs" for rival in rivals),
+        *(f"Against {rival}" for rival in rivals),
+    ]
     rows = [
-        [shape, *(f"{time:,.1f}" for time in times), *(f"{time / times[0]:.2f}x" for time in times[1:]), *errors]
+        [
+            shape,
+            *(f"{time:,.1f}" for time in times),
+            *(f"{time / times[0]:.2f}x" for time in times[1:]),
+            *errors,
+        ]
         for shape, (times, errors) in results.items()
     ]
     means = [statistics.geometric_mean(times[i] / times[0] for times, _ in results.values()) for i in (1, 2)]
@@ -146,7 +168,11 @@ def compare(options: argparse.Namespace) -> None:
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}\n")
     if "rmsnorm" in options.only:
         launch = launcher(torch, options, "rmsnorm")
-        print_comparison("Rows", ["PyTorch", "a copy"], {f"{rows:,}": time_rmsnorm(torch, launch, rows) for rows in RMSNORM})
+        print_comparison(
+            "Rows",
+            ["PyTorch", "a copy"],
+            {f"{rows:,}": time_rmsnorm(torch, launch, rows) for rows in RMSNORM},
+        )
     if "attention" in options.only:
         launch = launcher(torch, options, "attention")
         results = {f"{b}, {n}": time_attention(torch, launch, b, n) for b, n in sorted(ATTENTION)}
@@ -167,16 +193,28 @@ def instructions_in(cached: Path) -> frozenset[str]:
 def shapes(options: argparse.Namespace) -> None:
     for name in options.only:
         results = [json.loads(file.read_text())[0] for file in sorted(options.work.glob(f"{name}-*.json"))]
-        times = [{str(each["config"]): each["seconds"] for each in result["trials"] if each["outcome"] == "passed"} for result in results]
+        times = [
+            {str(each["config"]): each["seconds"] for each in result["trials"] if each["outcome"] == "passed"}
+            for result in results
+        ]
         rows = []
         for result, own in zip(results, times, strict=True):
             best = min(own, key=own.__getitem__)
-            losses = [f"{other[best] / min(other.values()):.2f}x" if best in other else "not tried" for other in times]
+            losses = [
+                f"{other[best] / min(other.values()):.2f}x" if best in other else "not tried"
+                for other in times
+            ]
             binaries = {each["binary"] for each in result["trials"]} - {""}
-            rows.append([result["shape"], *losses, str(len(result["trials"])), str(len(own)), str(len(binaries))])
-        print_table(["The best for", *(result["shape"] for result in results), "Tried", "Right", "Binaries"], rows)
+            rows.append(
+                [result["shape"], *losses, str(len(result["trials"])), str(len(own)), str(len(binaries))]
+            )
+        print_table(
+            ["The best for", *(result["shape"] for result in results), "Tried", "Right", "Binaries"], rows
+        )
         sets = [instructions_in(file) for file in (options.work / name / "code").glob("*/*")]
-        print(f"{len(sets)} compiled configurations have {len(frozenset().union(*sets))} distinct instructions,")
+        print(
+            f"{len(sets)} compiled configurations have {len(frozenset().union(*sets))} distinct instructions,"
+        )
         print(f"from {min(map(len, sets))} to {max(map(len, sets))} each.\n")
 
 

@@ -1,5 +1,5 @@
 add_executable(kernhone check.cpp doctor.cpp extract.cpp list.cpp main.cpp optimize.cpp patterns.cpp progress.cpp prompts.cpp
-                        report.cpp self_test.cpp tune_ahead.cpp)
+                        report.cpp self_test.cpp stop.cpp tune_ahead.cpp)
 kernhone_program(kernhone)
 kernhone_embed(kernhone example_files examples/cosine/Makefile examples/cosine/cosine.hip examples/markov/Makefile
                examples/markov/markov.c examples/markov/markov.cl)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "agent/run.hpp"
@@ -18,6 +19,8 @@ struct Arguments {
   std::string variant;
   std::string output;
   bool json = false;
+  // For `optimize`.
+  bool is_dry = false;
   // For `resume`.
   bool adds_device = false;
   // For `doctor`.
@@ -53,6 +56,19 @@ int self_test_command(const Arguments& arguments);
 
 // To stderr, after the time since the program began.
 void show_progress(const std::string& line);
+
+// While it lasts and stderr is a terminal, a last line there says what is being done.
+class LiveStatus {
+ public:
+  LiveStatus();
+  LiveStatus(const LiveStatus&) = delete;
+  ~LiveStatus();
+
+  static void show(const std::string& text);
+
+ private:
+  std::jthread ticker_;
+};
 
 // Text from sources, compilers and models, with nothing in it that a terminal would act on.
 std::string printable(std::string text);

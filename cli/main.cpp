@@ -1,11 +1,11 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <csignal>
-
+#include "agent/task.hpp"
 #include "cli/commands.hpp"
+#include "cli/stop.hpp"
 #include "runner/serve.hpp"
+#include "support/children.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -91,6 +91,14 @@ void add_search_options(CLI::App& command, Settings& settings) {
   command.add_option_function<std::string>(
       "--time-limit", [&](const std::string& text) { settings.time_limit = parse_duration(text); },
       "As in 30m or 8h");
+  command
+      .add_option_function<std::string>(
+          "--slurm",
+          [&](const std::string& options) {
+            settings.slurm = options == "off" ? std::nullopt : std::optional(options);
+          },
+          "Send the work that needs a GPU out as jobs, with these options of sbatch; or off")
+      ->type_name("'OPTIONS'");
 }
 
 // CLI11's own `envname` would let a subcommand that was not chosen overwrite the flag of the one that was.
@@ -121,6 +129,7 @@ void take_given(const CLI::App& command, const Settings& given, Settings& settin
   take("--reply-tokens", &Settings::reply_tokens);
   take("--requests", &Settings::requests);
   take("--snapshot-gib", &Settings::snapshot_gib);
+  take("--slurm", &Settings::slurm);
 }
 
 class Interface {
@@ -239,6 +248,7 @@ class Interface {
     add_recording_options(optimize, settings);
     add_search_options(optimize, settings);
     add_judging_options(optimize, settings);
+    optimize.add_flag("--dry-run", arguments_.is_dry, "Stop once the plan is shown");
     optimize.add_option("-o,--output", arguments_.run, "The run folder")
         ->type_name("RUN")
         ->capture_default_str();
@@ -337,13 +347,6 @@ class Interface {
   std::map<const CLI::App*, std::function<int()>> actions_;
 };
 
-// What has been learnt is already in the record, so only the children need seeing to.
-void stop(int signal) {
-  kill_children();
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
 int fail(const std::exception& error, Exit status) {
   fmt::print(stderr, "{}\n", printable(error.what()));
   return status;
@@ -354,12 +357,20 @@ int fail(const std::exception& error, Exit status) {
 
 int main(int count, char** words) {
   using namespace kernhone;
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    std::signal(signal, stop);
-  }
+  const std::string_view first = count > 1 ? words[1] : "";
   try {
-    if (count > 1 && std::string_view(words[1]) == "worker") {
+    // These three are not for users.
+    if (first == "stopped" && count == 4) {
+      return stopped_command(std::stoi(words[2]), words[3]);
+    }
+    if (first == "worker") {
       return count > 2 ? serve_compilation() : serve_questions();
+    }
+    const Janitor janitor;
+    stop_on_signals();
+    if (first == "task" && count == 3) {
+      do_task(words[2]);
+      return Exit::done;
     }
     return Interface().run({words + 1, words + count});
   } catch (const InputError& error) {

@@ -1,14 +1,42 @@
 #include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
+#include <mutex>
+#include <utility>
 
 #include "cli/commands.hpp"
+#include "support/parallel.hpp"
 
 namespace kernhone {
 namespace {
 
+constexpr const char* erase_line = "\r\033[K";
 const std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
+
+std::mutex mutex;
+bool is_live = false;
+std::string status;
+
+std::string stamped(const std::string& text) {
+  const auto seconds =
+      std::chrono::duration_cast<std::chrono::seconds>(std::chrono::steady_clock::now() - began).count();
+  return fmt::format("[{}:{:02}:{:02}] {}", seconds / 3600, seconds / 60 % 60, seconds % 60, printable(text));
+}
+
+// A line that wrapped could not be erased. It leaves the cursor at the start, for whatever else is printed.
+std::string status_line() {
+  winsize size{};
+  ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+  std::string line = stamped(status).substr(0, (size.ws_col > 0 ? size.ws_col : 80) - 1);
+  std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c > '~'; }, ' ');
+  return line + "\r";
+}
+
+// A log on a full disk, or a terminal that has gone, is no reason to lose the night.
+void put(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
 }  // namespace
 
@@ -18,10 +46,32 @@ std::string printable(std::string text) {
 }
 
 void show_progress(const std::string& line) {
-  const auto seconds =
-      std::chrono::duration_cast<std::chrono::seconds>(std::chrono::steady_clock::now() - began).count();
-  fmt::print(stderr, "[{}:{:02}:{:02}] {}\n", seconds / 3600, seconds / 60 % 60, seconds % 60,
-             printable(line));
+  const std::scoped_lock lock(mutex);
+  status.clear();
+  put((is_live ? erase_line : "") + stamped(line) + "\n");
+}
+
+LiveStatus::LiveStatus() {
+  is_live = isatty(STDERR_FILENO) != 0 && environment_value("TERM").value_or("dumb") != "dumb";
+  if (is_live) {
+    ticker_ = std::jthread([](const std::stop_token& stop) {
+      while (sleep_unless(stop, std::chrono::milliseconds(250))) {
+        const std::scoped_lock lock(mutex);
+        put(erase_line + status_line());
+      }
+    });
+  }
+}
+
+LiveStatus::~LiveStatus() {
+  ticker_ = {};
+  const std::scoped_lock lock(mutex);
+  put(std::exchange(is_live, false) ? erase_line : "");
+}
+
+void LiveStatus::show(const std::string& text) {
+  const std::scoped_lock lock(mutex);
+  status = text;
 }
 
 }  // namespace kernhone

@@ -63,6 +63,7 @@ function(kernhone_test name)
   list(TRANSFORM ARG_USES PREPEND kernhone_)
   target_link_libraries(test_${name} PRIVATE ${ARG_USES} ${ARG_PRIVATE} GTest::gmock_main)
   # A kernel on PoCL is timed on the cores that other tests would use.
-  gtest_discover_tests(test_${name} DISCOVERY_MODE PRE_TEST TEST_FILTER -OpenCl.* PROPERTIES TIMEOUT 600)
-  gtest_discover_tests(test_${name} DISCOVERY_MODE PRE_TEST TEST_FILTER OpenCl.* PROPERTIES TIMEOUT 600 RUN_SERIAL ON)
+  gtest_discover_tests(test_${name} DISCOVERY_MODE PRE_TEST TEST_FILTER -OpenCl.*:Jit.* PROPERTIES TIMEOUT 600)
+  gtest_discover_tests(test_${name} DISCOVERY_MODE PRE_TEST TEST_FILTER OpenCl.*:Jit.*
+                       PROPERTIES TIMEOUT 600 RUN_SERIAL ON)
 endfunction()

@@ -29,7 +29,8 @@ const Backend& backend_named(std::string_view name) {
     }
     names.emplace_back(backend.name);
   }
-  throw InputError(fmt::format("no device named '{}'\n  choose one of: {}", name, join(names, ", ")));
+  throw InputError(fmt::format("no device named '{}'\n  the closest is `{}`; choose one of: {}", name,
+                               closest(name, names), join(names, ", ")));
 }
 
 }  // namespace kernhone

@@ -38,6 +38,9 @@ struct Backend {
   std::string_view compiler = "the device's driver";
   // Whether compute-sanitizer and Nsight Compute can watch it.
   bool has_nvidia_tools = false;
+  // The names of the GPUs that are visible, in the order of their numbers, if a process can choose among
+  // them.
+  std::vector<std::string> (*gpus)() = nullptr;
 };
 
 // The best first.

@@ -125,15 +125,16 @@ void Cache::store_code(const Identity& identity, const Setting& setting, const B
 
 std::size_t Cache::export_to(const fs::path& folder) const {
   prepare_cache(folder);
-  const std::vector<Result> results = all();
+  std::vector<Result> results = all();
   // Where two folders have one result, the first's is the one in use, so it is written last.
-  for (auto result = results.rbegin(); result != results.rend(); ++result) {
-    for (const Setting& setting : {result->setting, source_.reference()}) {
-      if (const std::optional<Binary> binary = find_code(code_key(*result, setting))) {
-        CodeCache(folder / "code", no_limit).store(code_key(*result, setting), *binary);
+  std::ranges::reverse(results);
+  for (const Result& result : results) {
+    for (const Setting& setting : {result.setting, source_.reference()}) {
+      if (const std::optional<Binary> binary = find_code(code_key(result, setting))) {
+        CodeCache(folder / "code", no_limit).store(code_key(result, setting), *binary);
       }
     }
-    Cache(source_, {folder}).store(*result);
+    Cache(source_, {folder}).store(result);
   }
   return results.size();
 }

@@ -14,7 +14,7 @@
 namespace kernhone::jit {
 
 // Finds the code for each launch, and remembers it for the next with the same sizes.
-class __attribute__((visibility("hidden"))) Dispatcher {
+class Dispatcher {
  public:
   Dispatcher(const std::string& file, Options options);
 

@@ -15,6 +15,12 @@ struct Bottleneck {
   double floor_seconds = 0;
   // Short sentences for a prompt or a report, each saying whether it was measured, counted or computed.
   std::vector<std::string> facts;
+  // For the original, where they are known: the bytes and the floating-point operations that a mean launch
+  // needs, and how many of each the device can do in a second.
+  double bytes = 0;
+  double operations = 0;
+  double bandwidth = 0;
+  double operation_rate = 0;
 };
 
 }  // namespace kernhone

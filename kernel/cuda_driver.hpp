@@ -18,7 +18,7 @@ namespace kernhone {
   X(cuModuleUnload) X(cuPointerGetAttribute) X(cuStreamIsCapturing) X(cuStreamSynchronize) \
   X(cuGraphChildGraphNodeGetGraph) X(cuGraphGetNodes) X(cuGraphKernelNodeGetParams) X(cuGraphNodeGetType) \
   X(cuLaunchCooperativeKernel) X(cuMemcpyAsync) X(cuCtxGetDevice) X(cuCtxGetId) X(cuDriverGetVersion) \
-  X(cuMemAllocAsync) X(cuMemFreeAsync) X(cuTensorMapEncodeTiled)
+  X(cuDeviceGetCount) X(cuMemAllocAsync) X(cuMemFreeAsync) X(cuTensorMapEncodeTiled)
 // clang-format on
 
 // The driver's library, opened at run time so that kernhone starts on a machine without one.

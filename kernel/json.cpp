@@ -40,7 +40,7 @@ KERNHONE_JSON_DEFINE(Workload, name, synthesised, instance, geometry, arguments,
 KERNHONE_JSON_DEFINE(DeviceInfo, backend, name, measured, arch, sms, warp, max_threads, shared, l2, memory,
                      bandwidth, clock, sm_threads, sm_blocks, sm_registers, sm_shared, single_lanes,
                      double_lanes, amd_target, is_cpu)
-KERNHONE_JSON_DEFINE(Bottleneck, limit, floor_seconds, facts)
+KERNHONE_JSON_DEFINE(Bottleneck, limit, floor_seconds, facts, bytes, operations, bandwidth, operation_rate)
 KERNHONE_JSON_DEFINE(Counts, warps, warp_instructions, requests, sectors, shared_requests, bank_conflicts,
                      atomics, active_lanes, least_sectors)
 KERNHONE_JSON_DEFINE(Finding, kind, message, memory, same_value)

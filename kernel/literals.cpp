@@ -31,7 +31,8 @@ bool append(Literal& literal, const Token& token) {
     const std::size_t place = token.range.begin + at;
     char letter = text[at];
     if (letter == '\\' && !is_raw) {
-      if (text[++at] == '\r' || text[at] == '\n') {
+      ++at;
+      if (text[at] == '\r' || text[at] == '\n') {
         at = std::min(text.find('\n', at), end);
         continue;
       }

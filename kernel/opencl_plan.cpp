@@ -97,11 +97,13 @@ std::vector<std::string> parameters_of(const Variant& variant, const std::string
   auto token = std::ranges::adjacent_find(
       tokens, [&](const Token& one, const Token& next) { return one.text == name && next.text == "("; });
   std::string list;
-  for (int depth = 0; token != tokens.end() && ++token != tokens.end(); list.append(token->text) += ' ') {
+  token += token != tokens.end() ? 1 : 0;
+  for (int depth = 0; token != tokens.end(); ++token) {
     depth += static_cast<int>(token->text == "(") - static_cast<int>(token->text == ")");
     if (depth == 0) {
       break;
     }
+    list.append(token->text) += ' ';
   }
   return list == "( void " ? std::vector<std::string>() : split_arguments(list.erase(0, 1));
 }

@@ -1,6 +1,7 @@
 #include "kernel/variant.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>
@@ -16,6 +17,9 @@ void read_tune(Directive line, Variant& variant) {
   Tunable tunable{line.identifier(line.take_until("="))};
   if (std::ranges::count(variant.tunables, tunable.name, &Tunable::name) > 0) {
     line.fail(fmt::format("`{}` is tuned twice", tunable.name));
+  }
+  if (variant.tunables.size() == most_tunables) {
+    line.fail(fmt::format("a variant has {} tunables at most", most_tunables));
   }
   const std::vector<std::string> values = split_arguments(line.take_rest());
   if (values.empty() || values.size() > 256) {
@@ -179,6 +183,21 @@ Config default_config(const Variant& variant) {
     config[tunable.name] = tunable.values.at(0);
   }
   return config;
+}
+
+std::string with_defaults(const Variant& variant, const Config& config) {
+  std::vector<Edit> edits;
+  for (const Token& token : tokenize(variant.text)) {
+    if (Variant line;
+        token.kind == Token::Kind::directive && read_directive(token.text, line) && !line.tunables.empty()) {
+      auto& [name, values] = line.tunables[0];
+      std::ranges::stable_partition(values,
+                                    [first = config.at(name)](std::int64_t value) { return value == first; });
+      edits.push_back(
+          {token.range, fmt::format("#pragma kernhone tune {} = {}", name, fmt::join(values, ", "))});
+    }
+  }
+  return apply_edits(variant.text, std::move(edits));
 }
 
 std::string config_text(const Config& config) {

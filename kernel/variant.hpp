@@ -13,6 +13,7 @@
 namespace kernhone {
 
 inline constexpr std::size_t variant_size_limit = std::size_t{1} << 20;
+inline constexpr std::size_t most_tunables = 64;
 
 struct Tunable {
   std::string name;
@@ -62,6 +63,9 @@ struct Variant {
 Variant parse_variant(std::string_view text, std::string_view name = "variant.cu");
 
 Config default_config(const Variant& variant);
+
+// Its text, with each tunable's value in that configuration moved to the front of its line.
+std::string with_defaults(const Variant& variant, const Config& config);
 
 // "ROWS=4, UNROLL=8".
 std::string config_text(const Config& config);

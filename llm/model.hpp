@@ -49,6 +49,8 @@ class Model {
   // Throws InputError for a wrong key or model name, and Error if there is no server. Quick, and costs a few
   // tokens at most.
   virtual void check() {}
+  // The server that prompts go to, with nothing secret in it, or "".
+  virtual std::string server() const { return ""; }
 
   // Several threads may call it at once. Once `stop` is requested it soon returns, with an error. What no
   // other request could get past either throws: InputError for a wrong key or model name, and Error for a

@@ -94,6 +94,8 @@ class Service : public Model {
         address_(address_for(protocol)),
         key_(key_of(protocol)) {}
 
+  std::string server() const override { return address_.shown(""); }
+
   void check() override {
     if (is_listed()) {
       // Some services list their models to anybody. A request that asks nothing is refused at no cost, and

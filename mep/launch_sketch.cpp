@@ -74,6 +74,12 @@ class Sketcher {
         sketch.unknown.push_back(path);
       } else if (type.kind == TypeKind::pointer) {
         add_pointer(path, lane.offset, type.element);
+      } else if (is_local_memory(type) && known.count) {
+        store(&bytes[lane.offset], *known.count);
+        sketch.workload.geometry.shared +=
+            (*known.count + local_memory_alignment - 1) / local_memory_alignment * local_memory_alignment;
+      } else if (is_local_memory(type)) {
+        sketch.unknown.push_back(path);
       }
     }
   }
@@ -193,6 +199,9 @@ std::string stanza_of(const Kernel& kernel, const LaunchSketch& sketch,
         const bool holds_integers = is_integer(instance.types.at(type.element).kind);
         text += fmt::format("{}{} = {{ count = ?{} }}\n", is_open(path) ? "" : "# ", key_text(path),
                             holds_integers ? ", values = [0, ?]" : "");
+      } else if (is_local_memory(type)) {
+        text += fmt::format("{} = {{ count = {} }}  # bytes\n", key_text(path),
+                            argument.count ? std::to_string(*argument.count) : "?");
       }
     }
   }

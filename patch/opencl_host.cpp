@@ -320,7 +320,7 @@ class Printer {
   }
 
   // Makes the expression safe to evaluate once the guards so far have held.
-  const Expression& prepared(const Expression& expression) {
+  Expression prepared(const Expression& expression) {
     std::ranges::for_each(known_.preconditions(expression), [&](const Expression& need) { add_guard(need); });
     return expression;
   }

@@ -13,6 +13,7 @@
 #include "patch/comparison.hpp"
 #include "patch/demands.hpp"
 #include "patch/series.hpp"
+#include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
@@ -118,6 +119,24 @@ class Verifier {
 
   Verification run(std::vector<Winner> winners) {
     drop_refused(winners);
+    try {
+      sift(winners);
+    } catch (const OutOfTime&) {
+      return cut_short(std::move(winners));
+    }
+    if (winners.empty()) {
+      return {.dropped = result_.dropped, .reason = "there is no patch"};
+    }
+    for (Winner& winner : winners) {
+      add_evidence(winner);
+    }
+    result_.verified = result_.reason.empty();
+    result_.kept = std::move(winners);
+    return result_;
+  }
+
+ private:
+  void sift(std::vector<Winner>& winners) {
     if (!winners.empty()) {
       find_what_can_be_done(winners);
     }
@@ -132,18 +151,27 @@ class Verifier {
         keep_those_that_pass(winners, failure_of(winners));
       }
     }
-    if (winners.empty()) {
-      return {.dropped = result_.dropped, .reason = "there is no patch"};
-    }
-    for (Winner& winner : winners) {
-      add_evidence(winner);
-    }
-    result_.verified = result_.reason.empty();
-    result_.kept = std::move(winners);
-    return result_;
   }
 
- private:
+  // Patches that have not been tried in the application are kept, and say so. Once any has failed there, none
+  // can be told from it.
+  Verification cut_short(std::vector<Winner> winners) const {
+    Verification result{
+        .dropped = result_.dropped, .reason = "the time limit came first", .was_cut_short = true};
+    for (Winner& winner : winners) {
+      winner.application_speedup.reset();
+      winner.trial.evidence.checks_missing.push_back("the application's build, check and timing: " +
+                                                     result.reason);
+      if (has_failed_) {
+        result.dropped[winner.kernel.id] =
+            "a patch fails in the application, and the time limit came before it was found";
+      } else {
+        result.kept.push_back(std::move(winner));
+      }
+    }
+    return result;
+  }
+
   Series series_of(std::vector<Winner> winners) {
     if (winners.empty()) {
       return {};
@@ -287,6 +315,7 @@ class Verifier {
 
   // After a failure of all of them together. Those that are kept end up built.
   void keep_those_that_pass(std::vector<Winner>& winners, std::optional<std::string> failure) {
+    has_failed_ = has_failed_ || failure.has_value();
     std::size_t good = 0;
     std::size_t tried = winners.size();
     for (std::size_t faults = 1; failure; ++faults) {
@@ -425,6 +454,7 @@ class Verifier {
   std::vector<std::string> compiler_;
   std::string why_not_built_;
   bool checks_ = false;
+  bool has_failed_ = false;
   bool measures_ = false;
   // Once it has failed, it is run for each build.
   bool suspects_application_ = false;

@@ -21,6 +21,8 @@ struct Verification {
   std::string reason;
   std::optional<double> kernel_speedup;
   std::optional<double> wall_speedup;
+  // By the workspace's deadline.
+  bool was_cut_short = false;
 };
 
 struct VerifyOptions {

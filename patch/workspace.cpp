@@ -178,7 +178,14 @@ Finished Workspace::run_at(const fs::path& copy, Command command) {
     }
   }
   command.environment["PWD"] = command.folder.string();
-  Finished finished = run(command);
+  const double left = deadline_ - seconds_now();
+  const bool ends_first = deadline_ < never && (command.time_limit <= 0 || left < command.time_limit);
+  command.time_limit = ends_first ? left : command.time_limit;
+  Finished finished = left > 0 ? run(command) : Finished{.timed_out = true};
+  if (ends_first && finished.timed_out) {
+    throw OutOfTime();
+  }
+  require_room(finished.ok() ? "" : finished.output + finished.errors);
   links_->show(*base_);
   for (const fs::path& file : links_->unshare_changed({*base_, folder_ / "patched"})) {
     if (progress_) {
@@ -209,6 +216,9 @@ std::pair<Finished, std::vector<Invocation>> Workspace::watched_build(const fs::
 const fs::path& Workspace::base() {
   if (base_) {
     return *base_;
+  }
+  if (seconds_now() > deadline_) {
+    throw OutOfTime();
   }
   const std::vector<fs::path> outside = build_folders_outside(project_);
   for (const fs::path& folder : outside) {
@@ -250,6 +260,7 @@ const fs::path& Workspace::base() {
     Links::copy(place, *base_);
   }
   invocations_ = std::move(invocations);
+  build_seconds_ = finished.seconds;
   return *base_;
 }
 

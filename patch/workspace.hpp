@@ -9,6 +9,7 @@
 #include "capture/injection.hpp"
 #include "capture/profile.hpp"
 #include "patch/links.hpp"
+#include "support/clock.hpp"
 #include "support/process.hpp"
 
 namespace kernhone {
@@ -36,6 +37,11 @@ class Workspace {
   const Project& project() const { return project_; }
   // Chooses the recorder.
   void set_platform(Language platform) { platform_ = platform; }
+  // As in seconds_now(). A command that is still running then is ended, and OutOfTime is thrown.
+  void set_deadline(double deadline) { deadline_ = deadline; }
+  // What its one build and its one profile have taken, or 0.
+  double build_seconds() const { return build_seconds_; }
+  double application_seconds() const { return base_profile_ ? base_profile_->finished.seconds : 0; }
   // Where a command's files really are, which it sees if there is no mount namespace.
   fs::path running_copy() const { return folder_ / "run"; }
   // The copy without patches, built. Throws InputError if the build fails.
@@ -78,6 +84,8 @@ class Workspace {
   fs::path folder_;
   Excluded excluded_;
   Language platform_ = Language::cuda;
+  double deadline_ = never;
+  double build_seconds_ = 0;
   std::function<void(const std::string&)> progress_;
   std::optional<Links> links_;
   TempFolder outside_;

@@ -1,5 +1,6 @@
 #include "patterns/store.hpp"
 
+#include <SQLiteCpp/Backup.h>
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <fmt/core.h>
 
@@ -139,7 +140,17 @@ PatternStore::PatternStore(const fs::path& file) : file_(file) {
 
 PatternStore::~PatternStore() = default;
 
+void PatternStore::copy_to(const fs::path& file) const {
+  guarded(file_, [&] {
+    SQLite::Database copy(file.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
+    SQLite::Backup(copy, *database_).executeStep();
+  });
+}
+
 std::int64_t PatternStore::remember(const Pattern& pattern) {
+  if (listener_) {
+    listener_(pattern);
+  }
   return guarded(file_, [&] {
     return insert(
         *database_, key_of(pattern), pattern,

@@ -11,12 +11,15 @@
 
 #include "patterns/pattern.hpp"
 #include "support/files.hpp"
+#include "support/json_fwd.hpp"
 
 namespace SQLite {
 class Database;
 }
 
 namespace kernhone {
+
+KERNHONE_JSON_DECLARE(Pattern);
 
 // The closest first.
 enum class Match { same_kernel, same_project, another_project };
@@ -72,7 +75,12 @@ class PatternStore {
   // All or nothing; returns how many were new. Throws InputError, with `name`, for anything but an export.
   std::size_t import_text(std::string_view text, std::string_view name);
 
+  // A worker has a copy of its own, and tells of each pattern that it remembers there.
+  void copy_to(const fs::path& file) const;
+  void listen(std::function<void(const Pattern&)> listener) { listener_ = std::move(listener); }
+
  private:
+  std::function<void(const Pattern&)> listener_;
   fs::path file_;
   std::unique_ptr<SQLite::Database> database_;
 };

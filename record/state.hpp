@@ -52,6 +52,8 @@ struct Settings {
   double app_time_limit = 0;
   // The most that captured snapshots may take; 0 is half of what is free on their disk.
   double snapshot_gib = 0;
+  // sbatch's options, if the work that needs a device goes out as jobs.
+  std::optional<std::string> slurm;
 
   bool operator==(const Settings&) const = default;
 };
@@ -160,6 +162,8 @@ struct ApplicationResult {
   std::optional<double> wall_speedup;
   // Why it is not verified, or "".
   std::string reason;
+  // The time limit ended its checks, so `resume` has more to do.
+  bool was_cut_short = false;
 };
 
 struct RunState {
@@ -177,6 +181,13 @@ struct RunState {
   Usage usage;
   // What the application is built for.
   Language platform = Language::cuda;
+  // It was made by --dry-run and has gone no further, so a new run may take its place.
+  bool is_only_planned = false;
+  // In seconds: how long its patches are likely to take to verify.
+  double verifying_time = 0;
+
+  // The name of the winner's file in each MEP.
+  const char* variant_file() const { return platform == Language::opencl ? "variant.cl" : "variant.cu"; }
 };
 
 inline constexpr const char* root_mark = "@ROOT@";

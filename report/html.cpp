@@ -1,118 +1,143 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
+
+#include "report/kernel_section.hpp"
+#include "report/markup.hpp"
 #include "report/report.hpp"
+#include "support/embedded.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
+
+EmbeddedFiles report_files();
+
 namespace {
 
+using namespace markup;
+
+// The page has no script and loads nothing, and its policy keeps it so whatever it quotes.
 constexpr const char* head = R"(<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>kernhone report</title>
-<style>
-:root { color-scheme: light dark; }
-body { font: 16px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem; }
-table { border-collapse: collapse; }
-th, td { text-align: left; padding: .25rem .8rem .25rem 0; border-bottom: 1px solid #8884; vertical-align: top; }
-pre { font-size: 13px; overflow-x: auto; padding: .6rem; background: #8881; }
-ins { background: #2a52; text-decoration: none; }
-del { background: #e332; text-decoration: none; }
-summary { cursor: pointer; }
-.verdict { white-space: pre-line; }
-</style>
-<h1>kernhone report</h1>
 )";
 
-std::string escaped(std::string_view text) {
-  return replace_all(replace_all(replace_all(replace_all(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;"),
-                     "\"", "&quot;");
+std::string headline(const RunState& state) {
+  const auto count = static_cast<std::size_t>(std::ranges::count_if(
+      state.kernels, [](const KernelState& kernel) { return !kernel.patch().empty(); }));
+  const std::string patches = count == 1 ? "1 patch" : fmt::format("{} patches", count);
+  return !state.finished              ? "The run has not finished"
+         : count == 0                 ? "There is no patch to take"
+         : state.application.verified ? "Take " + patches
+                                      : patches + ", to test before you take " + (count == 1 ? "it" : "them");
 }
 
-std::string folded(std::string_view title, const std::string& html) {
-  return fmt::format("<details><summary>{}</summary>{}</details>\n", escaped(title), html);
+std::string verdict_html(const Page& page) {
+  const RunState& state = page.state;
+  const bool has_patches =
+      std::ranges::any_of(state.kernels, [](const KernelState& kernel) { return !kernel.patch().empty(); });
+  return fmt::format(
+      "<header class={}><h1>{}</h1>{}{}</header>\n",
+      state.finished && state.application.verified ? "verified" : "open", headline(state),
+      paragraph((state.finished ? verdict_text(state) : "This is what it has found so far. ") +
+                usage_text(state.usage)),
+      state.finished && has_patches
+          ? block(fmt::format("git am --keep-cr {}/*.patch", shell_word((page.path / "patches").string())))
+          : "");
 }
 
-std::string block(std::string_view text) { return "<pre>" + escaped(text) + "</pre>"; }
-
-std::string patch_html(const std::string& patch) {
-  std::string html;
-  bool in_diff = false;
-  for (const std::string& line : lines_of(clean_text(patch))) {
-    in_diff = in_diff || line.starts_with("diff --git");
-    const char* tag = line.starts_with('+') ? "ins" : "del";
-    html += in_diff && (line.starts_with('+') || line.starts_with('-'))
-                ? fmt::format("<{0}>{1}</{0}>\n", tag, escaped(line))
-                : escaped(line) + "\n";
-  }
-  return "<pre>" + html + "</pre>";
-}
-
-std::string factor(double speedup, const DeviceInfo& device) {
-  return fmt::format("{:.2f}x{}", speedup, device.measured ? "" : " (estimated)");
-}
-
-std::string attempt_html(const Record& record, const Attempt& attempt, const DeviceInfo& device) {
-  const auto outcome = [&](const Trial& trial) {
-    return trial.passed() ? factor(trial.timing.speedup(), device) : std::string(outcome_name(trial.outcome));
-  };
-  const Trial& standing = attempt.standing();
+std::string table_html(const Page& page) {
   std::string html =
-      (standing.detail.empty() ? "" : block(standing.detail)) + block(attempt.proposal.text) + "<table>";
-  for (const Trial& trial : attempt.trials) {
-    html += fmt::format("<tr><td>{}<td>{}", escaped(config_text(trial.config)), outcome(trial));
+      "<table><tr><th>Kernel<th class=number>Share<th>Result<th class=number>In the MEP<th class=number>In "
+      "the application<th>How, or why not\n";
+  for (const KernelState& kernel : page.state.kernels) {
+    const std::optional<Improvement>& won = kernel.improvement;
+    const std::size_t gaps = won ? won->trial.evidence.checks_missing.size() : 0;
+    html += fmt::format(
+        "<tr><td>{}<td class=number>{:.1f}%<td>{}<td class=number>{}<td class=number>{}<td>{}{}\n",
+        kernel.has_mep ? fmt::format("<a href=\"#{0}\">{0}</a>", escaped(kernel.id)) : escaped(kernel.id),
+        100 * kernel.share, status_name(kernel.status), won ? page.factor(won->trial.timing.speedup()) : "",
+        won && won->application_speedup ? page.factor(*won->application_speedup) : "", escaped(kernel.reason),
+        won ? fmt::format(" <small>({}{})</small>",
+                          won->trial.evidence.bit_exact ? "same bits" : "bits change",
+                          gaps > 0 ? "; " + count_text(gaps, "check") + " not done" : "")
+            : "");
   }
-  html += "</table>";
-  if (const auto exchange = record.exchange(attempt.id); exchange && exchange->reply) {
-    html += folded("Prompt", block(exchange->request.prompt)) + folded("Reply", block(exchange->reply->text));
-  }
-  return folded(fmt::format("{}: {} ({}, round {})", outcome(standing), attempt.proposal.strategy,
-                            origin_name(attempt.proposal.origin), attempt.round),
-                html);
+  return html + "</table>\n";
 }
 
-std::string kernel_html(const Record& record, const fs::path& folder, const KernelState& kernel,
-                        const DeviceInfo& device) {
-  std::string html = fmt::format("<h2 id=\"{0}\">{0}</h2>\n<p>{1}:{2}</p>\n", escaped(kernel.id),
-                                 escaped(kernel.file), kernel.line);
-  for (const std::string& note : kernel.notes) {
-    html += "<p>" + escaped(note) + "</p>\n";
+// Those that gave no attempt: a workload's description, a repeat of earlier code, or no reply.
+std::string other_exchanges_html(const Page& page) {
+  std::string html;
+  for (const auto& [id, exchange] : page.exchanges) {
+    html += folded(id, exchange_html(exchange));
   }
-  if (kernel.bottleneck && !kernel.bottleneck->facts.empty()) {
-    const std::string& limit = kernel.bottleneck->limit;
-    html += folded("What limits the original" + (limit.empty() ? "" : ": " + limit),
-                   block(join(kernel.bottleneck->facts, "\n")));
+  return html.empty() ? "" : "<h3>Other requests to the model</h3>" + html;
+}
+
+std::string command_of(const Settings& settings) {
+  std::vector<std::string> words = {"kernhone", "optimize"};
+  std::ranges::copy(settings.sources, std::back_inserter(words));
+  const auto add = [&](const char* option, auto field) {
+    if (settings.*field != Settings().*field) {
+      words.push_back(fmt::format("{}={}", option, settings.*field));
+    }
+  };
+  for (const auto& [option, values] :
+       {std::pair("--extra-arg=", &settings.extra_args), {"--kernel=", &settings.kernels}}) {
+    std::ranges::transform(*values, std::back_inserter(words),
+                           [start = option](const std::string& value) { return start + value; });
   }
-  html += kernel.left.empty() ? "" : "<p>The model was asked no more, as " + escaped(kernel.left) + ".</p>\n";
-  if (kernel.improvement && fs::exists(folder / "patches" / kernel.improvement->patch)) {
-    html += patch_html(read_file(folder / "patches" / kernel.improvement->patch));
+  if (!settings.database.empty()) {
+    words.insert(words.end(), {"-p", settings.database});
   }
-  for (const Attempt& attempt : record.attempts(kernel.id, device.name)) {
-    html += attempt_html(record, attempt, device);
+  add("--build", &Settings::build);
+  add("--check", &Settings::check);
+  // A command may hold a key.
+  words.insert(words.end(), settings.model == "none" ? 0 : 1,
+               "--model=" + (settings.model.starts_with("command:") ? "command:..." : settings.model));
+  add("--device", &Settings::device);
+  add("--target-gpu", &Settings::target_gpu);
+  add("--rounds", &Settings::rounds);
+  add("--candidates", &Settings::candidates);
+  add("--repairs", &Settings::repairs);
+  add("--configurations", &Settings::configurations);
+  add("--exact", &Settings::exact);
+  if (settings.app_time_limit > 0) {
+    words.push_back(fmt::format("--app-time-limit={}s", settings.app_time_limit));
   }
-  return html;
+  words.insert(words.end(), settings.application.empty() ? 0 : 1, "--");
+  std::ranges::copy(settings.application, std::back_inserter(words));
+  return shell_line(words);
 }
 
 }  // namespace
 
 std::string report_html(const Record& record, const fs::path& folder) {
   const RunState state = record.state();
-  std::string table =
-      "<table><tr><th>Kernel<th>Share<th>Result<th>Alone<th>In the application<th>How, or why not\n";
-  std::string sections;
-  for (const KernelState& kernel : state.kernels) {
-    const std::optional<Improvement>& won = kernel.improvement;
-    table +=
-        fmt::format("<tr><td><a href=\"#{0}\">{0}</a><td>{1:.1f}%<td>{2}<td>{3}<td>{4}<td>{5}\n",
-                    escaped(kernel.id), 100 * kernel.share, status_name(kernel.status),
-                    won ? factor(won->trial.timing.speedup(), state.device) : "",
-                    won && won->application_speedup ? factor(*won->application_speedup, state.device) : "",
-                    escaped(kernel.reason));
-    sections += kernel.has_mep ? kernel_html(record, folder, kernel, state.device) : "";
+  const Settings settings = record.settings();
+  Page page{record, state, folder, fs::proximate(folder, folder / settings.root)};
+  std::set<std::string> systems;
+  for (Exchange& exchange : record.exchanges()) {
+    systems.insert(exchange.request.system);
+    const std::string id = exchange.request.id;
+    page.exchanges[id] = std::move(exchange);
   }
-  return fmt::format("{}<p class=\"verdict\">{}</p>\n{}</table>\n{}</html>\n", head,
-                     escaped(verdict_text(state) + usage_text(state.usage)), table, sections);
+  std::string html =
+      fmt::format("{}<style>\n{}</style>\n{}{}", head, embedded_text(report_files(), "report/style.css"),
+                  verdict_html(page), table_html(page));
+  for (const KernelState& kernel : state.kernels) {
+    html += kernel.has_mep ? kernel_section(page, kernel) : "";
+  }
+  html += "<h2>The run</h2>" + block(command_of(settings)) + other_exchanges_html(page);
+  for (const std::string& system : systems) {
+    html += system.empty() ? "" : folded("The system prompt", block(system));
+  }
+  return html + "</html>\n";
 }
 
 }  // namespace kernhone

@@ -84,7 +84,7 @@ std::string result_json(const Record& record) {
   std::ranges::transform(state.kernels, kernels.begin(), [&](const KernelState& kernel) {
     return kernel_json(kernel, record.attempts(kernel.id, state.device.name));
   });
-  const auto& [verified, kernel_speedup, wall_speedup, reason] = state.application;
+  const auto& [verified, kernel_speedup, wall_speedup, reason, was_cut_short] = state.application;
   // A run that waits for its first device has none.
   const bool measured = state.device.measured && !state.device.name.empty();
   return json_text({{"format", 1},
@@ -121,8 +121,10 @@ std::string verdict_text(const RunState& state) {
   std::string text =
       state.synthesised ? "The inputs were synthesised from the source, and the shares are estimates.\n" : "";
   if (std::ranges::count(state.kernels, Status::improved, &KernelState::status) == 0) {
-    return text +
-           (has_patches(state) ? "The patches hold only other devices' code.\n" : "No patch was made.\n");
+    return text + (has_patches(state) ? "The patches hold only other devices' code.\n"
+                   : application.was_cut_short
+                       ? "No patch was made before the time limit; `kernhone resume` goes on.\n"
+                       : "No patch was made.\n");
   }
   text += state.device.measured
               ? fmt::format("Measured on {}.\n", state.device.name)
@@ -135,7 +137,8 @@ std::string verdict_text(const RunState& state) {
   }
   return text + (application.verified
                      ? "Verified: the application's check passes with the patches.\n"
-                     : fmt::format("Not verified in the application: {}.\n", application.reason));
+                     : fmt::format("Not verified in the application: {}{}.\n", application.reason,
+                                   application.was_cut_short ? "; `kernhone resume` does that" : ""));
 }
 
 std::string summary_text(const RunState& state, const fs::path& folder) {

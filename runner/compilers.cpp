@@ -20,7 +20,7 @@ std::size_t most_processes() { return core_count() > 4 ? core_count() - 1 : core
 
 class CompilerProcess {
  public:
-  Binary compile(const Compilation& compilation, const std::stop_token& stop) {
+  Binary compile(const Compilation& compilation, const std::stop_token& stop, bool may_retry = true) {
     if (!server_ || ++uses_ == most_uses) {
       server_.emplace(Command{.words = {kernhone_program().string(), "worker", "--compile"}});
       uses_ = 0;
@@ -35,11 +35,16 @@ class CompilerProcess {
       if (message.contains("error")) {
         throw Error(message["error"].get<std::string>());
       }
-      return message.at("answer");
+      Binary binary = message.at("answer");
+      require_room(binary.ok ? "" : binary.log);
+      return binary;
     }
     Finished finished = server_->stop();
     server_.reset();
     finished.timed_out = !ready;
+    if (may_retry && finished.was_ended_from_outside()) {
+      return compile(compilation, stop, false);
+    }
     if (finished.signal == 0) {
       throw Error("the compiler " + finished.ending() + "\n" + last_lines(finished.errors, 5));
     }

@@ -60,6 +60,26 @@ double mean_floor(const Mep& mep, std::span<const Reading> checkups, const Devic
   return launches > 0 ? seconds / launches : 0;
 }
 
+void add_roofline(Bottleneck& bottleneck, const Mep& mep, std::span<const Reading> checkups,
+                  std::size_t heaviest, const DeviceInfo& device) {
+  double launches = 0;
+  for (const Workload& workload : mep.workloads) {
+    launches += workload.launches;
+  }
+  for (std::size_t i = 0; i < checkups.size(); ++i) {
+    const Demand demand = checkups[i].demand.value_or(Demand());
+    const double weight = demand.overstated ? 0 : mep.workloads[i].launches / launches;
+    bottleneck.bytes += weight * (demand.read + demand.written);
+    bottleneck.operations += weight * (demand.singles.all() + demand.doubles.all());
+    if (i == heaviest) {
+      const Roofline roofline = roofline_of(demand, device);
+      bottleneck.bandwidth = roofline.bandwidth;
+      bottleneck.operation_rate =
+          demand.doubles.all() > demand.singles.all() ? roofline.double_rate : roofline.single_rate;
+    }
+  }
+}
+
 // Of the workloads that `counts`, the one on which the original spends the most time.
 std::optional<std::size_t> heaviest(const Mep& mep, std::span<const Reading> checkups,
                                     const std::function<bool(const Workload&)>& counts) {
@@ -152,6 +172,7 @@ Bottleneck Runner::diagnose_original(bool with_counters) {
     checkup.demand = demand_of(*counters, buffer_bytes(workload));
   }
   bottleneck.floor_seconds = mean_floor(mep_, checkups, device());
+  add_roofline(bottleneck, mep_, checkups, *index, device());
   return bottleneck;
 }
 

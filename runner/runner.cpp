@@ -204,7 +204,7 @@ std::vector<Trial> Runner::measure(const Variant& variant, std::span<const Confi
       questions.push_back(
           compiling(options_.backend, device(), variant, configs[questions.size()], Compiler::quickest));
     }
-    Question& question = measured_.compiled[configs[i]] = questions[i].get();
+    Question question = questions[i].get();
     const std::string print = fingerprint(variant, question);
     if (const auto twin = measured_.trials.find(print); twin != measured_.trials.end()) {
       Trial& trial = trials.emplace_back(twin->second);
@@ -215,6 +215,10 @@ std::vector<Trial> Runner::measure(const Variant& variant, std::span<const Confi
     } else {
       question.rival = rival;
       trials.push_back(measured_.trials[print] = judge_compiled(*worker_, question));
+    }
+    if (const Trial& trial = trials.back(); trial.passed() && trial.timing.speedup() > measured_.best) {
+      measured_.best = trial.timing.speedup();
+      measured_.compiled = {{configs[i], std::move(question)}};
     }
     rival = std::max(rival, trials.back().passed() ? trials.back().timing.low : 0);
     if (judged) {

@@ -77,11 +77,13 @@ class Runner {
   std::optional<Baseline> baseline_;
   // By workload, once a diagnosis has asked.
   std::vector<Reading> original_checkups_;
-  // Of the variant that was measured last: its text, its compiled code, and its trials by their fingerprint.
+  // Of the variant that was measured last: its text, its best configuration's compiled code, and its trials
+  // by their fingerprint.
   struct Measured {
     std::string variant;
     std::map<Config, Question> compiled;
     std::map<std::string, Trial> trials;
+    double best = 0;
   } measured_;
 };
 

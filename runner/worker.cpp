@@ -32,6 +32,7 @@ struct Worker::Lost {
   Step step;
   bool hung = false;
   std::string ending;
+  bool from_outside = false;
 };
 
 Worker::Worker(Job job, std::function<const Originals&(const DeviceInfo&)> originals,
@@ -68,7 +69,8 @@ Json Worker::receive() {
     throw Lost{step, hung,
                message.contains("addresses_taken")
                    ? "could not get the addresses that the application had"
-                   : finished.ending() + "\n" + last_lines(finished.errors, 5)};
+                   : finished.ending() + "\n" + last_lines(finished.errors, 5),
+               !hung && !bytes && finished.was_ended_from_outside()};
   }
 }
 
@@ -104,7 +106,7 @@ const DeviceInfo& Worker::device() {
 
 // Throws Lost only for the variant's own steps. The original's are left out of the next attempt.
 Json Worker::ask(const Question& question) {
-  for (;;) {
+  for (bool may_retry = true;;) {
     start();
     if (!std::exchange(has_originals_, true)) {
       server_->channel().send(pack(originals_(*device_)));
@@ -113,6 +115,11 @@ Json Worker::ask(const Question& question) {
     try {
       return receive();
     } catch (const Lost& lost) {
+      // If it happens again, the variant is the likely cause: the system ends a process that takes all
+      // memory.
+      if (lost.from_outside && std::exchange(may_retry, false)) {
+        continue;
+      }
       const bool may_be_variant = lost.step.name.empty() && question.kind != Question::Kind::baseline;
       if (lost.step.name == variant_step || may_be_variant) {
         throw;

@@ -22,4 +22,10 @@ class Waiting : public Error {
   using Error::Error;
 };
 
+// The run's time limit has come.
+class OutOfTime : public Waiting {
+ public:
+  OutOfTime() : Waiting("the time limit was reached") {}
+};
+
 }  // namespace kernhone

@@ -77,6 +77,20 @@ bool is_within(const fs::path& path, const fs::path& folder) {
   return !relative.empty() && *relative.begin() != "..";
 }
 
+std::uintmax_t bytes_under(const fs::path& folder, const std::function<bool(const fs::path&)>& leaves_out) {
+  std::uintmax_t bytes = 0;
+  std::error_code fault;
+  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, fault);
+       entry != fs::end(entry); entry.increment(fault)) {
+    if (fs::is_regular_file(entry->symlink_status(fault))) {
+      bytes += entry->file_size(fault);
+    } else if (leaves_out && entry->is_directory(fault) && leaves_out(*entry)) {
+      entry.disable_recursion_pending();
+    }
+  }
+  return bytes;
+}
+
 std::optional<fs::path> find_program(std::string_view name) {
   if (name.find('/') != std::string_view::npos) {
     return access(std::string(name).c_str(), X_OK) == 0 ? std::optional<fs::path>(name) : std::nullopt;
@@ -106,7 +120,10 @@ std::optional<std::string> environment_value(const char* name) {
 }
 
 TempFolder::TempFolder() {
-  std::string name = (fs::temp_directory_path() / "kernhone-XXXXXX").string();
+  const std::optional<std::string> inherited = environment_value(temporary_variable);
+  std::string name =
+      (inherited && fs::exists(*inherited) ? fs::path(*inherited) : fs::temp_directory_path()) /
+      "kernhone-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) {
     throw Error(fmt::format("{}: cannot create it: {}\n  set TMPDIR to a folder that you can write to", name,
                             std::strerror(errno)));

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,6 +24,10 @@ void write_file(const fs::path& path, std::string_view bytes);
 // Whether `path` is `folder` or lies under it, by their spelling alone.
 bool is_within(const fs::path& path, const fs::path& folder);
 
+// Of the files under a folder, without following links.
+std::uintmax_t bytes_under(const fs::path& folder,
+                           const std::function<bool(const fs::path&)>& leaves_out = {});
+
 std::optional<fs::path> find_program(std::string_view name);
 
 // The `kernhone` program and its lib/kernhone, beside whichever of our programs is running.
@@ -35,6 +40,9 @@ fs::path cache_folder();
 fs::path config_folder();
 
 std::optional<std::string> environment_value(const char* name);
+
+// It names the folder that holds each TempFolder, in place of TMPDIR.
+inline constexpr const char* temporary_variable = "KERNHONE_TEMPORARY";
 
 class TempFolder {
  public:

@@ -13,13 +13,13 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <cstring>
 #include <utility>
 
+#include "support/children.hpp"
 #include "support/error.hpp"
 
 namespace kernhone {
@@ -28,17 +28,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t output_limit = std::size_t{64} << 20;
-
-// Children lead process groups of their own, so a signal from the terminal does not reach them.
-std::array<std::atomic<pid_t>, 512> children;
-
-void exchange_child(pid_t from, pid_t to) {
-  for (auto& slot : children) {
-    if (pid_t expected = from; slot.compare_exchange_strong(expected, to)) {
-      return;
-    }
-  }
-}
 
 int checked(int result, const char* what) {
   if (result < 0) {
@@ -121,13 +110,20 @@ pid_t start(const Command& command, const std::array<int, 3>& streams) {
   const std::string user_map = fmt::format("{0} {0} 1", geteuid());
   const std::string group_map = fmt::format("{0} {0} 1", getegid());
 
+  const pid_t parent = getpid();
   const pid_t child = checked(fork(), "fork");
   if (child != 0) {
     setpgid(child, child);
-    exchange_child(0, child);
+    note_child(child);
     return child;
   }
   setpgid(0, 0);
+  // Until the exec, a handler of ours would act for the whole job.
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) {
+    if (std::signal(signal, SIG_DFL) == SIG_IGN) {
+      std::signal(signal, SIG_IGN);
+    }
+  }
   for (int i = 0; i < 3; ++i) {
     dup2(streams[i], i);
   }
@@ -136,6 +132,9 @@ pid_t start(const Command& command, const std::array<int, 3>& streams) {
   }
   // This follows the thread that forked, which must therefore outlive the child.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) {
+    _exit(127);
+  }
   if (!command.folder.empty() && chdir(command.folder.c_str()) != 0) {
     give_up("cannot enter ", command.folder.c_str());
   }
@@ -152,7 +151,7 @@ bool has_ended(pid_t child) {
 // The child is not yet reaped when its group is killed, so the number cannot have been reused.
 void reap(pid_t child, Finished& finished) {
   kill(-child, SIGKILL);
-  exchange_child(child, 0);
+  forget_child(child);
   int state = 0;
   TEMP_FAILURE_RETRY(waitpid(child, &state, 0));
   finished.signal = WIFSIGNALED(state) ? WTERMSIG(state) : 0;
@@ -178,6 +177,21 @@ std::string Finished::ending() const {
   }
   return signal != 0 ? fmt::format("was ended by signal {} ({})", signal, strsignal(signal))
                      : fmt::format("exited with status {}", status);
+}
+
+bool Finished::was_ended_from_outside() const {
+  return !timed_out && (signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP ||
+                        signal == SIGUSR1);
+}
+
+void require_room(std::string_view output) {
+  for (const int fault : {ENOSPC, EDQUOT}) {
+    if (output.find(std::strerror(fault)) != output.npos) {
+      throw Error(fmt::format(
+          "a compiler or a command ran out of disk: {}\n  make room in the run's folder and in TMPDIR",
+          std::strerror(fault)));
+    }
+  }
 }
 
 Finished run(const Command& command) {
@@ -232,14 +246,6 @@ bool mounts_allowed() {
     return run(command).ok();
   }();
   return allowed;
-}
-
-void kill_children() {
-  for (const auto& slot : children) {
-    if (const pid_t child = slot; child != 0) {
-      kill(-child, SIGKILL);
-    }
-  }
 }
 
 Channel::~Channel() { close(socket_); }

@@ -50,6 +50,8 @@ struct Finished {
   bool ok() const { return status == 0; }
   // "exited with status 2", "was ended by signal 11 (Segmentation fault)", "ran past its time limit".
   std::string ending() const;
+  // By a signal that a user or a scheduler sends, and no fault raises.
+  bool was_ended_from_outside() const;
 };
 
 Finished run(const Command& command);
@@ -59,8 +61,8 @@ Command shell_command(const std::string& line);
 // Whether this system lets a Command have mounts.
 bool mounts_allowed();
 
-// Kills every child of this process. Safe in a signal handler.
-void kill_children();
+// Throws Error if a command's output says that a disk is full, which is no fault of what it was given.
+void require_room(std::string_view output);
 
 // Messages of any size, in both directions, over a stream socket that it owns.
 class Channel {

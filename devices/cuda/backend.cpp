@@ -26,6 +26,14 @@ std::optional<std::string> obstacle() {
   return find_toolkit() ? std::nullopt : std::optional<std::string>(no_toolkit);
 }
 
+std::vector<std::string> gpus() {
+  int count = 0;
+  driver().cuDeviceGetCount(&count);
+  std::vector<std::string> names(count);
+  std::ranges::generate(names, [gpu = 0]() mutable { return describe_gpu(gpu++).name; });
+  return names;
+}
+
 // From ptxas's "Used 32 registers", "8 bytes spill stores" and "4096 bytes smem".
 Resources resources_in(std::string_view log) {
   Resources resources;
@@ -94,7 +102,8 @@ Backend cuda_backend() {
           .compile = compile,
           .open = [](const DeviceOptions&) { return open_gpu(); },
           .compiler = "nvcc",
-          .has_nvidia_tools = true};
+          .has_nvidia_tools = true,
+          .gpus = gpus};
 }
 
 }  // namespace kernhone

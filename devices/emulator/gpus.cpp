@@ -41,8 +41,9 @@ const Gpu& gpu_named(std::string_view name) {
     }
     names.emplace_back(gpu.name);
   }
-  throw InputError(fmt::format("the emulator has no figures for a GPU named '{}'\n  choose one of: {}", name,
-                               join(names, ", ")));
+  throw InputError(fmt::format(
+      "the emulator has no figures for a GPU named '{}'\n  the closest is `{}`; choose one of: {}", name,
+      closest(lower, names), join(names, ", ")));
 }
 
 DeviceInfo info_of(const Gpu& gpu) {

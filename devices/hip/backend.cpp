@@ -1,5 +1,7 @@
 #include "devices/hip/backend.hpp"
 
+#include <algorithm>
+
 #include "devices/hip/compile.hpp"
 #include "devices/hip/gpu.hpp"
 #include "kernel/hip_library.hpp"
@@ -22,6 +24,14 @@ std::optional<std::string> obstacle() {
   return find_hipcc() ? std::nullopt : std::optional<std::string>(no_compiler);
 }
 
+std::vector<std::string> gpus() {
+  int count = 0;
+  hip::runtime().hipGetDeviceCount(&count);
+  std::vector<std::string> names(count);
+  std::ranges::generate(names, [gpu = 0]() mutable { return describe_amd_gpu(gpu++).name; });
+  return names;
+}
+
 Binary compile(const Program& program, const DeviceInfo& device, Compiler compiler) {
   std::optional<Binary> binary =
       compiler == Compiler::quickest ? compile_with_hiprtc(program, device.amd_target) : std::nullopt;
@@ -41,7 +51,8 @@ Backend hip_backend() {
           .obstacle = obstacle,
           .compile = compile,
           .open = [](const DeviceOptions&) { return open_amd_gpu(); },
-          .compiler = "hipcc"};
+          .compiler = "hipcc",
+          .gpus = gpus};
 }
 
 }  // namespace kernhone

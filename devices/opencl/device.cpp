@@ -170,6 +170,8 @@ class OpenClDevice : public Device {
 
  private:
   struct Instruments {
+    Instruments(const OpenClContext& context, const Binary& binary) : helpers(context, binary) {}
+
     OpenClModule helpers;
     std::unique_ptr<Memory> verdict;
     std::unique_ptr<Memory> ballast;
@@ -181,7 +183,9 @@ class OpenClDevice : public Device {
       if (!binary.ok) {
         throw Error("OpenCL cannot compile: " + binary.log);
       }
-      instruments_.reset(new Instruments{{context_, binary}, allocate(sizeof(int)), allocate(2 * info_.l2)});
+      instruments_ = std::make_unique<Instruments>(context_, binary);
+      instruments_->verdict = allocate(sizeof(int));
+      instruments_->ballast = allocate(2 * info_.l2);
       fill(instruments_->ballast->address(), 0, 2 * info_.l2);
     }
     return *instruments_;

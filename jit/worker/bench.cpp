@@ -206,10 +206,10 @@ std::optional<std::string> Bench::mismatch(const Candidate& candidate, const Inp
 
 void Bench::check(const Candidate& candidate) {
   // The inputs that are timed come last, and are then in the device's caches.
-  for (auto inputs = inputs_.rbegin(); inputs != inputs_.rend(); ++inputs) {
-    inputs->arena.restore(*candidate.module);
-    run(candidate, inputs->arena, RunOptions::Purpose::result);
-    if (const std::optional<std::string> detail = mismatch(candidate, *inputs)) {
+  for (std::size_t i = inputs_.size(); i-- > 0;) {
+    inputs_[i].arena.restore(*candidate.module);
+    run(candidate, inputs_[i].arena, RunOptions::Purpose::result);
+    if (const std::optional<std::string> detail = mismatch(candidate, inputs_[i])) {
       throw Failure{Outcome::wrong_result, *detail};
     }
   }

@@ -68,6 +68,20 @@ __global__ void by_warp(int rows, int width, const float* table, const float* qu
   EXPECT_THAT(outcome("mi210"), HasSubstr("wrong result"));
 }
 
+TEST_F(Hip, KernelsAreSearchedOnEveryVisibleGpu) {
+  const std::string source = source_text("tests/cli/data/rows.cu");
+  const std::string rows = "#include <hip/hip_runtime.h>\n" + replace_all(source, "cuda", "hip");
+  has_project({{"a.hip", rows}, {"b.hip", replace_all(rows, "row_dot", "row_sum")}});
+  has_amd_gpu();
+  environment_["HIP_VISIBLE_DEVICES"] = "3,5";
+  EXPECT_THAT(types("kernhone optimize --configurations 1").errors,
+              testing::AllOf(HasSubstr("running on GPU 0"), HasSubstr("running on GPU 1")));
+  EXPECT_TRUE(fs::exists(home() / "cache/kernhone/gpu-5.lock"));
+  for (const int kernel : {0, 1}) {
+    EXPECT_EQ(result().at("kernels").at(kernel).at("status"), "improved") << result();
+  }
+}
+
 TEST_F(Hip, TheSelfTestPassesOnTheStandIn) {
   has_project({{"README", ""}});
   has_amd_gpu();

@@ -40,7 +40,8 @@ struct Contents {
   std::vector<std::string> variables;
 };
 
-Contents contents_of(const char* elf) {
+Contents contents_of(std::string_view code) {
+  const char* elf = code.begin();
   const auto header = read_at<Elf64_Ehdr>(elf);
   const auto section = [&](std::size_t i) {
     return read_at<Elf64_Shdr>(elf + header.e_shoff + i * sizeof(Elf64_Shdr));
@@ -113,7 +114,7 @@ LoadedCode::LoadedCode(const void* bundle, bool is_application) {
   const std::string_view code = code_object_in(static_cast<const char*>(bundle));
   const std::string_view path = code.substr(code.find(mark) + mark.size());
   const std::string source = read_file(path.substr(0, path.find('>')));
-  const Contents contents = contents_of(code.data());
+  const Contents contents = contents_of(code);
 
   Program program{
       .source = is_application

@@ -2,6 +2,7 @@
 
 #include <hip/hip_runtime_api.h>
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -244,7 +245,11 @@ hipError_t hipDeviceGetName(char* name, int size, hipDevice_t) {
 hipError_t hipDeviceTotalMem(size_t* bytes, hipDevice_t) { return give(bytes, device().info().memory); }
 hipError_t hipDeviceSynchronize() { return state().fault; }
 hipError_t hipGetDevice(int* number) { return give(number, 0); }
-hipError_t hipGetDeviceCount(int* count) { return give(count, 1); }
+hipError_t hipGetDeviceCount(int* count) {
+  const char* visible = std::getenv("HIP_VISIBLE_DEVICES");
+  return give(count, 1 + static_cast<int>(
+                             std::ranges::count(std::string_view(visible != nullptr ? visible : ""), ',')));
+}
 hipError_t hipGetLastError() { return std::exchange(state().last_error, hipSuccess); }
 const char* hipGetErrorString(hipError_t error) {
   return error == hipErrorIllegalAddress ? "illegal address" : "refused";

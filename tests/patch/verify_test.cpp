@@ -44,6 +44,7 @@ class Verify : public testing::Test {
     Workspace workspace(
         {project_.root(), build, "", {"sh", "app.sh", folder_.path() / "runs"}, app_time_limit_},
         folder_.path() / "work", {});
+    workspace.set_deadline(deadline_);
     const std::string file = project_.root() / "main.cu";
     return verify(workspace, winners,
                   {.has_gpu = true,
@@ -55,11 +56,20 @@ class Verify : public testing::Test {
   Checkout project_{{{"main.cu", two_kernels}, {"app.sh", application}}};
   TempFolder folder_;
   double app_time_limit_ = 0;
+  double deadline_ = never;
 };
 
 TEST_F(Verify, RunsTheApplicationOnceMoreWhenAllIsWell) {
   EXPECT_EQ(of({storing("a", 1), storing("b", 1)}).kept.size(), 2U);
   EXPECT_EQ(read_file(folder_.path() / "runs"), "\n\n");
+}
+
+TEST_F(Verify, AtTheDeadlineKeepsThePatchesAndSaysThatTheyWereNotTried) {
+  deadline_ = seconds_now() + 0.2;
+  const Verification result = of({storing("a", 1)}, "sleep 500");
+  EXPECT_TRUE(result.was_cut_short && !result.verified);
+  EXPECT_THAT(result.kept.at(0).trial.evidence.checks_missing,
+              ElementsAre(HasSubstr("the time limit came first")));
 }
 
 TEST_F(Verify, DropsThePatchThatMakesTheApplicationFail) {

@@ -57,6 +57,15 @@ TEST_F(Stored, AttemptsKeepTheirOrderAndTheirDevice) {
   EXPECT_EQ(text, "z2a0");
 }
 
+TEST_F(Stored, EachTrialIsKeptBeforeItsAttemptIsTunedAndCountsOnce) {
+  Attempt attempt{.id = "a", .trials = {{{{"R", 1}}}}, .untuned = true};
+  record_.store("k", "gpu", attempt);
+  record_.store("k", "gpu", "a", attempt.trials.emplace_back(Trial{{{"R", 2}}}));
+  EXPECT_EQ(open().attempts("k", "gpu").at(0).trials.at(1).config.at("R"), 2);
+  record_.store("k", "gpu", attempt);
+  EXPECT_EQ(open().attempts("k", "gpu").at(0).trials.size(), 2U);
+}
+
 TEST_F(Stored, TheStrictestCheckHasTheLastWord) {
   Attempt attempt{
       .trials = {{.outcome = Outcome::fault, .timing = {9, 1}}, {.timing = {3, 1}}, {.timing = {2, 1}}}};

@@ -123,7 +123,7 @@ struct Argument {
   std::size_t size = 0;
 };
 
-class Dispatcher;
+class __attribute__((visibility("hidden"))) Dispatcher;
 
 // A Kernel with its arguments. It must not outlive the Kernel.
 class Call {

@@ -10,10 +10,10 @@ constexpr int count = 1 << 13;
 constexpr int threads = 256;
 constexpr int blocks = count / threads;
 
-#define DOUBLER(name)                                 \
-  __global__ void name(const float* x, float* y) {    \
-    int i = blockIdx.x * blockDim.x + threadIdx.x;    \
-    y[i] = 2 * x[i];                                  \
+#define DOUBLER(name)                              \
+  __global__ void name(const float* x, float* y) { \
+    int i = blockIdx.x * blockDim.x + threadIdx.x; \
+    y[i] = 2 * x[i];                               \
   }
 
 DOUBLER(on_managed)
@@ -99,14 +99,17 @@ int main() {
 
   check(cudaMallocAsync(&memory, 3 * bytes, stream));
   check(cudaStreamSynchronize(stream));
-  expect_doubled("on_async", memory, [&](float* x, float* y) { on_async<<<blocks, threads, 0, stream>>>(x, y); });
+  expect_doubled("on_async", memory,
+                 [&](float* x, float* y) { on_async<<<blocks, threads, 0, stream>>>(x, y); });
 
   check(cudaMalloc(&memory, 64 * bytes));
-  expect_doubled("in_a_pool", memory + 9 * count, [](float* x, float* y) { in_a_pool<<<blocks, threads>>>(x, y); });
+  expect_doubled("in_a_pool", memory + 9 * count,
+                 [](float* x, float* y) { in_a_pool<<<blocks, threads>>>(x, y); });
 
   check(cudaMalloc(&memory, 3 * bytes));
-  expect_doubled("through_shared", memory,
-                 [](float* x, float* y) { through_shared<<<blocks, threads, threads * sizeof(float)>>>(x, y); });
+  expect_doubled("through_shared", memory, [](float* x, float* y) {
+    through_shared<<<blocks, threads, threads * sizeof(float)>>>(x, y);
+  });
 
   expect_doubled("across_the_grid", memory, [](float* x, float* y) {
     float* between = y + count;
