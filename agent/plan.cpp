@@ -96,8 +96,13 @@ std::string model_text(const Run& run) {
 
 std::string outlook_text(const Run& run) {
   const Settings& settings = run.settings;
-  std::string text = fmt::format("the project has {}, and is worked on in up to {} copies",
-                                 size_text(bytes_under(run.root, is_run_folder)), copies);
+  const std::uintmax_t bytes = bytes_under(run.root, is_run_folder);
+  std::string text =
+      fmt::format("the project has {}, and is worked on in up to {} copies", size_text(bytes), copies);
+  if (bytes > most_copied_bytes && mounts_allowed()) {
+    text += fmt::format(" of about {}, as its largest files are shared and cannot be written to",
+                        size_text(most_copied_bytes));
+  }
   if (!settings.application.empty()) {
     const int profiles = settings.slurm ? 2 : 1;
     text += settings.build.empty()

@@ -1,9 +1,11 @@
 #include "patch/links.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <deque>
+#include <fstream>
 
 namespace kernhone {
 namespace {
@@ -14,7 +16,26 @@ constexpr std::size_t entry_limit = 20'000;
 constexpr std::uintmax_t byte_limit = std::uintmax_t{256} << 20;
 constexpr std::uintmax_t total_byte_limit = std::uintmax_t{1} << 30;
 
+constexpr std::uintmax_t least_input = std::uintmax_t{1} << 20;
+
+// Data is often marked executable too.
+bool is_program(const fs::path& file) {
+  std::string magic(4, ' ');
+  std::ifstream(file).read(magic.data(), std::ssize(magic));
+  return magic == "\177ELF";
+}
+
 bool may_write(const fs::path& path) { return access(path.c_str(), R_OK | W_OK) == 0; }
+
+// A build writes its objects and programs again. What lies on another file system would not be read-only.
+bool may_be_input(const fs::directory_entry& file, const fs::path& root) {
+  const fs::path ending = file.path().extension();
+  struct stat own{};
+  struct stat roots{};
+  return file.file_size() >= least_input && ending != ".o" && ending != ".a" &&
+         stat(file.path().c_str(), &own) == 0 && stat(root.c_str(), &roots) == 0 &&
+         own.st_dev == roots.st_dev && !is_program(file);
+}
 
 fs::path below(const fs::path& folder, const fs::path& path, const fs::path& from) {
   return path == from ? folder : folder / path.lexically_relative(from);
@@ -69,18 +90,35 @@ Links::Links(const fs::path& root, Excluded excluded, const std::vector<fs::path
 
 void Links::survey_project() {
   std::vector<std::pair<fs::path, fs::path>> links;
+  std::vector<File> large;
+  std::uintmax_t others = 0;
   for (auto entry = fs::recursive_directory_iterator(places_[0]); entry != fs::end(entry); ++entry) {
     std::error_code unresolved;
     if (entry->is_symlink()) {
       links.emplace_back(fs::canonical(*entry, unresolved), *entry);
     } else if (entry->is_directory() && excluded_ && excluded_(*entry)) {
       entry.disable_recursion_pending();
+    } else if (entry->is_regular_file() && may_be_input(*entry, places_[0])) {
+      large.push_back({.original = *entry, .size = entry->file_size()});
+    } else if (entry->is_regular_file()) {
+      others += entry->file_size();
     }
   }
+  share_inputs(std::move(large), others);
   // A folder comes before what lies in it, so that both are seen in one copy.
   std::ranges::sort(links);
   for (const auto& [target, link] : links) {
     redirect(link, 0);
+  }
+}
+
+void Links::share_inputs(std::vector<File> large, std::uintmax_t others) {
+  std::ranges::sort(large, {}, [](const File& file) { return std::tie(file.size, file.original); });
+  for (std::uintmax_t bytes = others; const File& file : large) {
+    bytes += file.size;
+    if (bytes > most_copied_bytes && mounts_allowed()) {
+      stand_ins_[file.original] = original_of(0, file.original);
+    }
   }
 }
 
@@ -136,10 +174,10 @@ void Links::redirect(const fs::path& link, std::size_t place) {
     stand_ins_[link] = below(portal_.path() / std::to_string(*home), target, places_[*home]);
   } else if (fs::is_regular_file(status) && files_[0].size() < entry_limit) {
     // A program finds its libraries from where it lies.
-    const bool is_program = (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
+    const bool is_executable = (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
     const fs::path copy = fs::path("0") / std::to_string(files_[0].size()) / target.filename();
-    files_[0].push_back(
-        {target, copy, fs::file_size(target), fs::last_write_time(target), may_write(target) && !is_program});
+    files_[0].push_back({target, copy, fs::file_size(target), fs::last_write_time(target),
+                         may_write(target) && !is_executable});
     stand_ins_[link] = portal_.path() / "copies" / copy;
   } else if (!fs::exists(status)) {
     // A write through it would make a file outside.
@@ -204,6 +242,7 @@ std::vector<Mount> Links::outside(const fs::path& tree) const {
 void Links::show(const fs::path& tree) const {
   point(portal_.path() / "copies", beside(tree));
   point(portal_.path() / "0", tree);
+  point(original_of(0, places_[0]), places_[0]);
   for (std::size_t place = 1; place < places_.size(); ++place) {
     point(portal_.path() / std::to_string(place), beside(tree) / std::to_string(place));
     point(original_of(place, places_[place]), places_[place]);
@@ -213,8 +252,9 @@ void Links::show(const fs::path& tree) const {
 std::vector<Mount> Links::cover(const fs::path& tree) const {
   // The copies may lie in the root or in another place, so they are taken before any of those is covered.
   std::vector<Mount> mounts = {mount_point(beside(tree), portal_.path() / "copies")};
-  for (std::size_t place = 1; place < places_.size(); ++place) {
-    mounts.push_back(mount_point(places_[place], original_of(place, places_[place])));
+  for (std::size_t place = 0; place < places_.size(); ++place) {
+    mounts.emplace_back(mount_point(places_[place], original_of(place, places_[place]))).is_read_only =
+        place == 0;
   }
   for (std::size_t place = 0; place < places_.size(); ++place) {
     point(portal_.path() / std::to_string(place), places_[place]);

@@ -7,6 +7,10 @@
 
 namespace kernhone {
 
+// Past this, a project's largest files are taken for input. Where there is a mount namespace, they are shared
+// and cannot be written to.
+inline constexpr std::uintmax_t most_copied_bytes = std::uintmax_t{4} << 30;
+
 // Copies a project so that its links lead to copies too. What lies behind the links that leave the project
 // goes in a folder beside each copy, as far as a budget allows; the rest is taken for input, and is shared.
 //
@@ -45,6 +49,7 @@ class Links {
   };
 
   void survey_project();
+  void share_inputs(std::vector<File> large, std::uintmax_t others);
   void survey_place(std::size_t place);
   void redirect(const fs::path& link, std::size_t place);
   void choose_copies();

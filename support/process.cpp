@@ -8,6 +8,7 @@
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -86,6 +87,15 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
   return pointers;
 }
 
+// In a user's namespace, a mount must keep the restrictions that it has.
+bool make_read_only(const char* place) {
+  struct statvfs state{};
+  return statvfs(place, &state) == 0 &&
+         mount(nullptr, place, nullptr,
+               MS_REMOUNT | MS_BIND | MS_RDONLY | (state.f_flag & (MS_NOSUID | MS_NODEV | MS_NOEXEC)),
+               nullptr) == 0;
+}
+
 void make_mounts(const std::vector<Mount>& mounts, std::string_view user_map, std::string_view group_map) {
   const bool entered =
       unshare(CLONE_NEWNS) == 0 ||
@@ -95,7 +105,8 @@ void make_mounts(const std::vector<Mount>& mounts, std::string_view user_map, st
     give_up("cannot make a mount namespace", "");
   }
   for (const Mount& each : mounts) {
-    if (mount(each.from.c_str(), each.at.c_str(), nullptr, MS_BIND | MS_REC, nullptr) != 0) {
+    if (mount(each.from.c_str(), each.at.c_str(), nullptr, MS_BIND | MS_REC, nullptr) != 0 ||
+        (each.is_read_only && !make_read_only(each.at.c_str()))) {
       give_up("cannot mount on ", each.at.c_str());
     }
   }

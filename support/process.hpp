@@ -17,6 +17,7 @@ namespace kernhone {
 struct Mount {
   fs::path from;
   fs::path at;
+  bool is_read_only = false;
 };
 
 struct Command {

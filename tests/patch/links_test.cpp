@@ -57,6 +57,21 @@ TEST_F(Linked, NoWriteReachesTheUsersFiles) {
   EXPECT_FALSE(fs::exists(root_ / "made"));
 }
 
+TEST_F(Linked, AProjectsHugeInputIsSharedAndCannotBeWrittenTo) {
+  if (!mounts_allowed()) {
+    GTEST_SKIP() << "this needs a mount namespace";
+  }
+  write_files(root_, {{"data/huge", "input"}, {"data/small", "old"}});
+  fs::resize_file(root_ / "data/huge", std::uintmax_t{200} << 30);
+  fs::resize_file(root_ / "data/small", std::uintmax_t{2} << 20);
+  open("");
+  EXPECT_THAT(output_of("head -c 5 data/huge; echo new > data/small; cat data/small; echo > data/huge"),
+              testing::AllOf(HasSubstr("inputnew"), HasSubstr("Read-only file system")));
+  EXPECT_EQ(fs::file_size(root_ / "data/huge"), std::uintmax_t{200} << 30);
+  EXPECT_EQ(fs::file_size(root_ / "data/small"), std::uintmax_t{2} << 20);
+  EXPECT_LT(bytes_under(root_ / "run"), std::uintmax_t{10} << 20);
+}
+
 TEST_F(Linked, ALargeFileIsReadWhereItIsUntilItChanges) {
   const fs::path large = elsewhere_ / "build/large";
   write_file(large, "input");
