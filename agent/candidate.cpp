@@ -23,8 +23,8 @@ int repeats_among(const std::vector<Attempt>& failed) {
 
 }  // namespace
 
-Candidate::Candidate(Run& run, Search& search, std::string id, int round, Task task)
-    : run_(run), search_(search), id_(std::move(id)), round_(round), task_(std::move(task)) {
+Candidate::Candidate(Run& run, Search& search, std::string id, int round, Commission commission)
+    : run_(run), search_(search), id_(std::move(id)), round_(round), commission_(std::move(commission)) {
   ask(false);
 }
 
@@ -39,7 +39,7 @@ void Candidate::ask(bool terse) {
   request_id_ += briefing.terse ? terse_mark : "";
   stage_ = Stage::asked;
   run_.exchanges.ask(failed_.empty()
-                         ? proposal_request(request_id_, briefing, task_)
+                         ? proposal_request(request_id_, briefing, commission_)
                          : repair_request(request_id_, briefing, failed_.back(), repeats_among(failed_) > 0));
 }
 

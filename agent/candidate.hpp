@@ -11,7 +11,7 @@ namespace kernhone {
 // record, at no cost.
 class Candidate {
  public:
-  Candidate(Run& run, Search& search, std::string id, int round, Task task);
+  Candidate(Run& run, Search& search, std::string id, int round, Commission commission);
 
   bool awaits(const std::string& id) const { return stage_ == Stage::asked && id == request_id_; }
   bool is_asked() const { return stage_ == Stage::asked; }
@@ -36,7 +36,7 @@ class Candidate {
   Search& search_;
   std::string id_;
   int round_;
-  Task task_;
+  Commission commission_;
   Stage stage_ = Stage::asked;
   std::string request_id_;
   bool was_answered_ = false;

@@ -70,6 +70,7 @@ void Dispatcher::finish() {
     if (!run_.state.finished) {
       kernhone::finish(run_, patterns_);
     }
+    fs::remove_all(run_.folder / "work");
   }
 }
 
@@ -131,9 +132,13 @@ void Dispatcher::watch(Errand& errand) {
   const auto [stage, detail, delay] = scheduler_->standing_of(errand.folder);
   errand.losses = gather_notes(run_, patterns_, errand.folder) ? 0 : errand.losses;
   const bool is_search = errand.task.stage == Task::Stage::search;
+  // A worker that verifies has the same deadline, and then writes the patches itself.
+  const bool is_late =
+      run_.is_overdue() && (is_search || stage != Stage::running ||
+                            seconds_now() > (run_.deadline() + run_.began + run_.time_limit) / 2);
   if (const std::optional<Conclusion> conclusion = conclusion_of(errand.folder)) {
     conclude(errand, *conclusion);
-  } else if (run_.is_overdue() || (is_search && stage == Stage::pending && !run_.may_search())) {
+  } else if (is_late || (is_search && stage == Stage::pending && !run_.may_search())) {
     release(errand);
     errand.is_done = true;
     if (!is_search) {
@@ -175,15 +180,17 @@ void Dispatcher::conclude(Errand& errand, const Conclusion& conclusion) {
          "  keep the jobs to one model of GPU, as with --constraint or --gres=gpu:TYPE:1");
     return;
   }
+  // The fault may be that node's or that GPU's alone.
+  if (conclusion.kind == Kind::failed) {
+    lose(errand, "failed", indent(conclusion.message, "  "));
+    return;
+  }
   release(errand);
   if (conclusion.kind == Kind::bad_input) {
     throw InputError(conclusion.message);
   }
   if (conclusion.kind == Kind::waiting) {
     throw Waiting(conclusion.message);
-  }
-  if (conclusion.kind == Kind::failed) {
-    throw Error(conclusion.message);
   }
   errand.is_done = conclusion.kind == Kind::done;
   for (const Request& request : conclusion.requests) {

@@ -51,6 +51,7 @@ std::unique_ptr<Model> model_of(const Settings& settings, const fs::path& folder
 Exchanges::Exchanges(const fs::path& folder, const Settings& settings, std::unique_ptr<Model> model)
     : folder_(folder),
       settings_(settings),
+      has_stand_in_(model != nullptr),
       model_(model ? std::move(model) : model_of(settings, folder)),
       record_(Record::open(folder)) {
   for (const Exchange& exchange : record_.exchanges()) {
@@ -175,7 +176,7 @@ void Exchanges::keep(Exchange exchange, Reply reply) {
     const bool failed = !reply.error.empty() && !reply.overflowed && !closing_.stop_requested();
     usage_.incomplete = usage_.incomplete || failed;
     failures_in_a_row_ = failed ? failures_in_a_row_ + 1 : 0;
-    if (failures_in_a_row_ == most_failures) {
+    if (failures_in_a_row_ == most_failures && !has_stand_in_) {
       usage_.stopped = trim(first_lines(reply.error, 1));
     }
   }

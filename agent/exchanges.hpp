@@ -17,7 +17,8 @@ namespace kernhone {
 // and a reply is in the record before anyone reads it, so none is paid for twice.
 class Exchanges {
  public:
-  // `folder` holds the record. A `model` that is given takes the place of the one that the settings name.
+  // `folder` holds the record. A `model` that is given takes the place of the one that the settings name,
+  // and is never taken to be down.
   Exchanges(const fs::path& folder, const Settings& settings, std::unique_ptr<Model> model = nullptr);
 
   bool has_model() const { return model_ != nullptr; }
@@ -56,6 +57,7 @@ class Exchanges {
 
   const fs::path folder_;
   const Settings settings_;
+  const bool has_stand_in_;
   const std::unique_ptr<Model> model_;
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;

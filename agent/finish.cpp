@@ -7,6 +7,7 @@
 #include "mep/folder.hpp"
 #include "patch/series.hpp"
 #include "patch/verify.hpp"
+#include "support/error.hpp"
 
 namespace kernhone {
 namespace {
@@ -17,6 +18,13 @@ std::optional<Winner> winner_of(const Run& run, Search& search, bool exact) {
     std::ranges::copy(read_gaps(run.mep_folder(winner->kernel.id)),
                       std::back_inserter(winner->trial.evidence.checks_missing));
     winner->exclusive = !search.state().elsewhere.empty();
+    if (run.state.platform == Language::opencl && !winner->exclusive &&
+        !parse_variant(winner->proposal.text).plan.empty()) {
+      winner->trial.evidence.notes.emplace_back(
+          winner->device.is_cpu
+              ? "The new code runs only on CPUs, as it was timed on one. A GPU runs the original."
+              : "The new code does not run on CPUs, which keep the original.");
+    }
   }
   return winner;
 }
@@ -34,7 +42,10 @@ Verification verify_winners(Run& run, std::deque<Search>& searches, const std::v
   };
   return verify(
       run.workspace, std::move(winners),
-      {run.can_run_application(), commands_at(run.state, run.root), fallback, run.progress, elsewhere});
+      {run.can_run_application(), commands_at(run.state, run.root), fallback, run.progress, elsewhere, [&] {
+         run.state.a_patch_has_failed = true;
+         run.save();
+       }});
 }
 
 void publish(Run& run, std::deque<Search>& searches, const Verification& verification,
@@ -89,6 +100,10 @@ void finish(Run& run, PatternStore& patterns) {
   }
   run.status("verifying the patches");
   const Verification verification = verify_winners(run, searches, elsewhere);
+  // Untried patches must neither hide one that is known to fail, nor take the place of verified ones.
+  if (verification.was_cut_short && (run.state.a_patch_has_failed || run.state.application.verified)) {
+    throw OutOfTime();
+  }
   require_same_sources(run);
   publish(run, searches, verification, elsewhere);
   fs::remove_all(run.folder / "work");

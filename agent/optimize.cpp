@@ -42,6 +42,8 @@ void search_here(Run& run, PatternStore& patterns) {
 void optimize(Run& run, const Intent& intent) {
   require_same_sources(run);
   restore_series(run.folder);
+  // The next save forgets what the last process knew of its requests.
+  run.state.can_go_further |= run.state.usage.incomplete;
   PatternStore patterns;
   gather_leftovers(run, patterns, true);
   if (intent.is_dry) {
@@ -49,7 +51,10 @@ void optimize(Run& run, const Intent& intent) {
     run.exchanges.close("this is a dry run");
   }
   if (!run.state.discovered) {
-    run.progress(outlook_text(run));
+    std::ranges::for_each(lines_of(outlook_text(run)), run.progress);
+  }
+  if (run.settings.slurm && is_complete(run.state) && !intent.adds_device) {
+    return;
   }
   std::optional<Dispatcher> cluster;
   if (run.settings.slurm) {
@@ -61,10 +66,9 @@ void optimize(Run& run, const Intent& intent) {
   }
   run.state.is_only_planned = false;
   run.save();
-  for (const std::string& line : lines_of(plan_text(run))) {
-    run.progress(line);
-  }
+  std::ranges::for_each(lines_of(plan_text(run)), run.progress);
   cluster ? cluster->search_kernels() : search_here(run, patterns);
+  run.state.can_go_further = !run.may_search();
   cluster ? cluster->finish() : finish(run, patterns);
 }
 

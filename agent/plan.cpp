@@ -20,7 +20,7 @@ std::string kernels_text(const Run& run) {
   for (const KernelState& kernel : run.state.kernels) {
     const bool is_small = kernel.share < 0.01 && run.settings.kernels.empty();
     text += fmt::format("{:5.1f}%  {}{}\n", 100 * kernel.share, kernel.id,
-                        !kernel.has_mep ? ": skipped: " + kernel.reason
+                        !kernel.has_mep ? ": skipped: " + std::string(trim(first_lines(kernel.reason, 1)))
                         : is_small      ? ": only if it has 1% once the larger ones are faster"
                                         : "");
   }
@@ -105,13 +105,13 @@ std::string outlook_text(const Run& run) {
   }
   if (!settings.application.empty()) {
     const int profiles = settings.slurm ? 2 : 1;
+    text += "\nif there is a device to run it on, the application will run ";
     text += settings.build.empty()
-                ? "; on a GPU, the application will run twice"
-                : fmt::format("; on a GPU, the application will run {} times, or {} if it is quick",
-                              profiles + 2, profiles + 4);
+                ? "twice"
+                : fmt::format("{} to {} times{}, and more often if a patch fails", profiles + 2, profiles + 4,
+                              settings.check.empty() ? "" : " and its check twice");
   }
-  text += settings.check.empty() || settings.build.empty() ? "" : "; the check will run twice";
-  return text + (settings.build.empty() ? "" : "; a patch that fails costs more runs");
+  return text;
 }
 
 std::string plan_text(const Run& run) {

@@ -13,6 +13,10 @@ constexpr double builds_to_verify = 2;
 constexpr double runs_to_verify = 6;
 constexpr double margin = 1.5;
 
+bool wants_hints(const RunState& state) {
+  return std::ranges::any_of(state.kernels, [](const KernelState& kernel) { return !kernel.stanza.empty(); });
+}
+
 // They are large, so a run may have been moved without them.
 bool lacks_snapshots(const Run& run) {
   return std::ranges::any_of(run.state.kernels, [&](const KernelState& kernel) {
@@ -51,15 +55,17 @@ void take_device(Run& run, bool adds_device) {
 
 }  // namespace
 
+bool is_complete(const RunState& state) {
+  return state.finished && !wants_hints(state) && !state.can_go_further && !state.application.was_cut_short;
+}
+
 void prepare(Run& run, bool adds_device) {
   take_device(run, adds_device);
-  const bool wants_hints = std::ranges::any_of(
-      run.state.kernels, [](const KernelState& kernel) { return !kernel.stanza.empty(); });
-  if (run.state.finished && !wants_hints && !run.state.usage.incomplete &&
-      !run.state.application.was_cut_short) {
+  if (is_complete(run.state)) {
     return;
   }
-  if (!run.state.discovered || ((run.state.finished || run.state.is_only_planned) && wants_hints)) {
+  if (!run.state.discovered ||
+      ((run.state.finished || run.state.is_only_planned) && wants_hints(run.state))) {
     discover(run);
   } else if (lacks_snapshots(run)) {
     retake_snapshots(run);

@@ -202,15 +202,16 @@ std::string direction_text(const Templates& templates, std::size_t direction) {
 
 }  // namespace
 
-Request proposal_request(const std::string& id, const Briefing& briefing, const Task& task) {
-  const bool has_parent = task.parent != nullptr && !briefing.terse;
-  return request_of(id, briefing, "propose",
-                    {{"tried", briefing.terse ? left_out : tried_text(briefing.attempts)},
-                     {"lessons", briefing.terse ? left_out : lessons_text(task.lessons, task.direction)},
-                     {"parent", has_parent ? parent_text(*task.parent) : "The original."},
-                     {"target", time_text(briefing, briefing.best_speedup)},
-                     {"configurations", std::to_string(briefing.configurations)},
-                     {"direction", direction_text(briefing.templates, task.direction)}});
+Request proposal_request(const std::string& id, const Briefing& briefing, const Commission& commission) {
+  const bool has_parent = commission.parent != nullptr && !briefing.terse;
+  return request_of(
+      id, briefing, "propose",
+      {{"tried", briefing.terse ? left_out : tried_text(briefing.attempts)},
+       {"lessons", briefing.terse ? left_out : lessons_text(commission.lessons, commission.direction)},
+       {"parent", has_parent ? parent_text(*commission.parent) : "The original."},
+       {"target", time_text(briefing, briefing.best_speedup)},
+       {"configurations", std::to_string(briefing.configurations)},
+       {"direction", direction_text(briefing.templates, commission.direction)}});
 }
 
 Request repair_request(const std::string& id, const Briefing& briefing, const Attempt& failed,

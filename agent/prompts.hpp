@@ -30,7 +30,7 @@ struct Briefing {
 };
 
 // What sets one candidate apart from the others.
-struct Task {
+struct Commission {
   // The variant to build on, or null for the original.
   const Attempt* parent = nullptr;
   // 0 is the first line of prompts/directions.md, and later numbers go round the other lines.
@@ -38,7 +38,7 @@ struct Task {
   std::vector<Recalled> lessons;
 };
 
-Request proposal_request(const std::string& id, const Briefing& briefing, const Task& task);
+Request proposal_request(const std::string& id, const Briefing& briefing, const Commission& commission);
 // `repeated`: an earlier repair has not got past this failure.
 Request repair_request(const std::string& id, const Briefing& briefing, const Attempt& failed, bool repeated);
 Request workload_request(const std::string& id, const Templates& templates, const fs::path& root,

@@ -146,7 +146,7 @@ class Rounds {
       const int turn = (round - 1) * std::max(count - 1, 1) + place;
       course.candidates.emplace_back(
           run_, course.search, candidate_id(course, round, place), round,
-          Task{
+          Commission{
               .parent = parents.empty() ? nullptr : parents[static_cast<std::size_t>(place) % parents.size()],
               .direction = place == 0 && is_gaining ? 0 : static_cast<std::size_t>(turn),
               .lessons = lessons});

@@ -7,15 +7,18 @@
 #include "extractor/commands.hpp"
 #include "extractor/options.hpp"
 #include "kernel/toolkit.hpp"
+#include "runner/scheduler.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
 namespace {
 
+constexpr const char* lock_name = "lock";
+
 fs::path lock_file(const fs::path& folder) {
   Record::open(folder);
-  return folder / "lock";
+  return folder / lock_name;
 }
 
 void require_lock(const FileLock& lock, const fs::path& folder) {
@@ -55,14 +58,14 @@ void require_known_device(const Settings& settings, Language platform) {
 bool is_unused(const fs::path& folder) {
   return std::ranges::all_of(fs::directory_iterator(folder), [](const fs::path& file) {
     const std::string name = file.filename();
-    return name == ".gitignore"
+    return name == lock_name ? fs::is_empty(file)
+           : name == ".gitignore"
                ? read_file(file) == "*\n"
                : name.ends_with(".part") && (name.starts_with(record_file) || name.starts_with(".gitignore"));
   });
 }
 
 void clear(const fs::path& folder) {
-  require_lock(FileLock(lock_file(folder), FileLock::Mode::try_once), folder);
   // Prompts about workloads are asked before any kernel is ranked, and their replies cost time or money.
   if (const RunState state = Record::open(folder).state();
       !state.is_only_planned &&
@@ -72,7 +75,15 @@ void clear(const fs::path& folder) {
                     "another folder with -o",
                     shell_word(fs::proximate(folder).string())));
   }
-  fs::remove_all(folder);
+  if (!cancel_slurm_jobs(folder / tasks_name, cancelling_time)) {
+    throw Waiting(
+        fmt::format("{}: Slurm has not yet ended its earlier jobs\n  try again soon", folder.string()));
+  }
+  for (const fs::path& entry : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
+    if (entry.filename() != lock_name) {
+      fs::remove_all(entry);
+    }
+  }
 }
 
 // Without a compiler the build can only fail, and named sources can be read without it.
@@ -103,18 +114,22 @@ std::string usable_build(const fs::path& root, const Settings& settings, const P
 
 bool is_run_folder(const fs::path& folder) { return fs::exists(folder / record_file); }
 
-void Run::start(const fs::path& folder, const fs::path& root, Settings settings) {
-  if (is_run_folder(folder)) {
-    clear(folder);
-  }
+std::shared_ptr<FileLock> Run::start(const fs::path& folder, const fs::path& root, Settings settings) {
+  // Another process may give the folder its record at any moment, so that is asked last.
   if (is_within(root, fs::weakly_canonical(folder)) ||
-      (fs::exists(folder) && (!fs::is_directory(folder) || !is_unused(folder)))) {
+      (fs::exists(folder) && (!fs::is_directory(folder) || (!is_unused(folder) && !is_run_folder(folder))))) {
     throw InputError(fmt::format("{}: it is not an empty folder\n  choose a new folder for the run with -o",
                                  folder.string()));
+  }
+  auto lock = std::make_shared<FileLock>(folder / lock_name, FileLock::Mode::try_once);
+  require_lock(*lock, folder);
+  if (is_run_folder(folder)) {
+    clear(folder);
   }
   write_file(folder / ".gitignore", "*\n");
   settings.root = fs::relative(root, folder).string();
   Record::create(folder, settings);
+  return lock;
 }
 
 void Run::change(const fs::path& folder, const std::function<void(Settings&)>& changes) {
@@ -141,14 +156,15 @@ void Run::change(const fs::path& folder, const std::function<void(Settings&)>& c
   record.store(settings);
 }
 
-Run::Run(const fs::path& run_folder, Progress on_progress)
-    : Run(run_folder, std::move(on_progress), run_folder, nullptr) {}
+Run::Run(const fs::path& run_folder, Progress on_progress, std::shared_ptr<FileLock> held)
+    : Run(run_folder, std::move(on_progress), run_folder, nullptr, std::move(held)) {}
 
 Run::Run(const fs::path& run_folder, Progress on_progress, const fs::path& record_folder,
-         std::unique_ptr<Model> model)
+         std::unique_ptr<Model> model, std::shared_ptr<FileLock> held)
     : folder(fs::weakly_canonical(fs::absolute(run_folder))),
       progress(std::move(on_progress)),
-      lock(lock_file(record_folder), FileLock::Mode::try_once),
+      lock(held ? std::move(held)
+                : std::make_shared<FileLock>(lock_file(record_folder), FileLock::Mode::try_once)),
       record(Record::open(fs::absolute(record_folder))),
       settings(record.settings()),
       state(record.state()),
@@ -159,7 +175,7 @@ Run::Run(const fs::path& run_folder, Progress on_progress, const fs::path& recor
       workspace({root, usable_build(root, settings, progress), settings.check, settings.application,
                  settings.app_time_limit},
                 folder / "work", is_run_folder, progress) {
-  require_lock(lock, run_folder);
+  require_lock(*lock, run_folder);
 }
 
 void Run::save() {

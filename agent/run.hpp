@@ -17,17 +17,22 @@ using Progress = std::function<void(const std::string&)>;
 // A limit under this many seconds only ends the search, as no job could keep it.
 inline constexpr double least_hard_limit = 60;
 
+// In a run's folder: where its workers' tasks lie.
+inline constexpr const char* tasks_name = "tasks";
+
 bool is_run_folder(const fs::path& folder);
 
 // A run folder that is open, and what all the stages of its job share.
 struct Run {
   // Throws InputError if another process has it open.
-  Run(const fs::path& folder, Progress progress);
+  Run(const fs::path& folder, Progress progress, std::shared_ptr<FileLock> held = nullptr);
   // For a worker, which has a copy of the record in a folder of its own, and a stand-in for the model.
-  Run(const fs::path& folder, Progress progress, const fs::path& record_folder, std::unique_ptr<Model> model);
+  Run(const fs::path& folder, Progress progress, const fs::path& record_folder, std::unique_ptr<Model> model,
+      std::shared_ptr<FileLock> held = nullptr);
 
   // Creates the folder, or empties one whose run found and asked nothing. `settings.root` is filled in.
-  static void start(const fs::path& folder, const fs::path& root, Settings settings);
+  // Returns the run's lock, for its constructor.
+  static std::shared_ptr<FileLock> start(const fs::path& folder, const fs::path& root, Settings settings);
   // Gives a run other settings. Throws InputError, and leaves it as it was, if it could not go on with them.
   static void change(const fs::path& folder, const std::function<void(Settings&)>& changes);
 
@@ -51,7 +56,7 @@ struct Run {
 
   const fs::path folder;
   const Progress progress;
-  const FileLock lock;
+  const std::shared_ptr<FileLock> lock;
   Record record;
   const Settings settings;
   RunState state;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "agent/prospects.hpp"
 #include "mep/folder.hpp"
@@ -24,6 +25,8 @@ constexpr double rewrite_worth_tuning = 0.55;
 constexpr double reply_worth_tuning = 0.35;
 // An estimate is too rough to vouch for less.
 constexpr double least_estimated_gain = 1.15;
+// In the logarithm of a speedup.
+constexpr double telling_change = 0.25;
 
 // Other numbers may well do.
 bool exceeds_device(const Trial& trial) {
@@ -62,6 +65,7 @@ bool Search::open() {
     return skip(*obstacle);
   }
   if (!state_.bottleneck) {
+    run_.status(state_.id + ": checking and timing the original");
     const Baseline& baseline = runner().baseline();
     state_.seconds = baseline.seconds;
     state_.notes = baseline.notes;
@@ -166,6 +170,7 @@ void Search::tune_further(Attempt& attempt, std::size_t budget) {
 }
 
 void Search::judge_as_written(Attempt& attempt) {
+  run_.status(fmt::format("{}: trying `{}`", state_.id, attempt.proposal.strategy));
   attempt.trials.clear();
   std::optional<Trial> refusal = runner().screen(attempt.proposal.text);
   if (const auto obstacle =
@@ -279,8 +284,14 @@ void Search::crown(bool exact) {
 }
 
 void Search::note_checks(const Attempt& attempt) {
+  const Trial* first = best_trial(attempt.trials);
   if (!attempt.standing().passed()) {
     announce(attempt);
+  } else if (first != nullptr &&
+             std::abs(std::log(attempt.speedup() / first->timing.speedup())) > telling_change) {
+    run_.progress(fmt::format(
+        "{}: `{}` is {:.2f}x when it is timed again, not {:.2f}x; is the device busy with other work?",
+        state_.id, attempt.proposal.strategy, attempt.speedup(), first->timing.speedup()));
   }
   remember(attempt);
   save(attempt);

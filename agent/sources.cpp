@@ -144,8 +144,10 @@ void require_same_sources(const Run& run) {
     // A project may have been moved without what lay around it.
     if (fs::exists(run.root / file) ? digest(read_file(run.root / file)) != known
                                     : !file.starts_with("../")) {
-      throw InputError(fmt::format(
-          "{}: it has changed since the run began\n  put it back as it was, or start a new run", file));
+      throw InputError(
+          fmt::format("{}: it has changed since the run began\n  put it back as it was, or start a new run; "
+                      "one whose patches you have applied is over",
+                      file));
     }
   }
 }

@@ -6,6 +6,9 @@
 // The parts of a run that need a device. Each may throw Waiting, and goes on from the record.
 namespace kernhone {
 
+// Whether a finished run has nothing left to do on its device.
+bool is_complete(const RunState& state);
+
 // Chooses the device, and finds and captures the kernels. The state stays `finished` if nothing is left to
 // do. If it `adds_device`, what the finished run found stays in the patches, for the device that it was found
 // on.

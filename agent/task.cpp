@@ -19,8 +19,6 @@ KERNHONE_JSON_DEFINE(Conclusion, kind, message, requests)
 namespace {
 
 constexpr const char* patterns_file = "patterns.sqlite";
-// Slurm gives a job half a minute or so to end.
-constexpr double cancelling_time = 120;
 
 // Notes are numbered from 0 and appear whole. This file holds the number of the first that is still to be
 // taken.
@@ -104,7 +102,7 @@ void take_state(Run& run, const Task& task, RunState state) {
 
 }  // namespace
 
-fs::path tasks_folder(const Run& run) { return run.folder / "tasks"; }
+fs::path tasks_folder(const Run& run) { return run.folder / tasks_name; }
 
 std::vector<fs::path> write_tasks(const Run& run, const PatternStore& patterns,
                                   const std::vector<Task>& tasks) {

@@ -8,6 +8,7 @@ jit.py shapes   says what one shape's best configuration loses on the others, an
 
 import argparse
 import ctypes
+import hashlib
 import json
 import re
 import statistics
@@ -28,8 +29,8 @@ SHAPES = {
 }
 CALLS_IN_GRAPH = 10
 REPLAYS = 15
-# The launches that found no result of their own.
-untuned: set[str] = set()
+# Of the largest value in a row.
+TOLERANCE = 4e-3
 
 
 def source_of(name: str) -> Path:
@@ -86,13 +87,14 @@ def launcher(torch: Any, options: argparse.Namespace, name: str) -> Callable[...
         stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
         values = [each if isinstance(each, int) else ctypes.c_void_p(each.data_ptr()) for each in arguments]
         if not function(kernel, stream, *values):
-            untuned.add(f"{name} {values[:2]}")
+            raise SystemExit(f"{name} has not been tuned for {values[:2]}; run `jit.py tune` first")
 
     return launch
 
 
 def error_text(found: Any, expected: Any) -> str:
-    return f"{((found.double() - expected).abs().amax(-1) / expected.abs().amax(-1)).max().item():.1e}"
+    error = ((found.double() - expected).abs().amax(-1) / expected.abs().amax(-1)).max().item()
+    return f"{error:.1e}" + ("" if error <= TOLERANCE else ", WRONG")
 
 
 def time_attention(
@@ -116,6 +118,9 @@ def time_attention(
             lambda: theirs(backends.CUDNN_ATTENTION),
         ],
     )
+    # Scores this far apart also make a running maximum rise.
+    q *= 6
+    launch(batch, length, q, k, v, out)
     # The last four query heads of the last sequence, which share one key-value head.
     exact = attend(
         *(each[-1:, -heads:].double() for each, heads in ((q, 4), (k, 1), (v, 1))),
@@ -177,8 +182,6 @@ def compare(options: argparse.Namespace) -> None:
         launch = launcher(torch, options, "attention")
         results = {f"{b}, {n}": time_attention(torch, launch, b, n) for b, n in sorted(ATTENTION)}
         print_comparison("Batch, length", ["FlashAttention", "cuDNN"], results)
-    for shape in sorted(untuned):
-        print(f"Not tuned: {shape}")
 
 
 def instructions_in(cached: Path) -> frozenset[str]:
@@ -227,6 +230,8 @@ def main() -> None:
     parser.add_argument("--configurations", default="10000", help="by default, all")
     parser.add_argument("--only", nargs="+", choices=SHAPES, default=list(SHAPES))
     options = parser.parse_args()
+    sources = b"".join(source_of(name).read_bytes() for name in SHAPES)
+    options.work /= f"{hashlib.sha256(sources).hexdigest()[:12]}-{options.configurations}"
     options.work.mkdir(parents=True, exist_ok=True)
     actions[options.action](options)
 

@@ -18,10 +18,10 @@ void* load(const char* file, const char* cache) {
 
 bool attention(const jit::Kernel* kernel, void* stream, int batch, int length, void* q, void* k, void* v,
                void* out) {
-  return kernel->launch(jit::cuda(stream), batch, length, q, k, v, out) == jit::Match::exact;
+  return kernel->launch(jit::Stream::cuda(stream), batch, length, q, k, v, out) == jit::Match::exact;
 }
 
 bool rmsnorm(const jit::Kernel* kernel, void* stream, int rows, int columns, void* x, void* weight, void* y) {
-  return kernel->launch(jit::cuda(stream), rows, columns, x, weight, y, 1e-6F) == jit::Match::exact;
+  return kernel->launch(jit::Stream::cuda(stream), rows, columns, x, weight, y, 1e-6F) == jit::Match::exact;
 }
 }

@@ -57,9 +57,9 @@ void measure(const fs::path& example) {
     times[0].push_back(microseconds_each([&] {
       driver().cuLaunchKernel(module.entry(0), 1, 1, 1, 256, 1, 1, 0, nullptr, arguments.data(), nullptr);
     }));
-    times[1].push_back(microseconds_each([&] { call.launch(jit::cuda()); }));
+    times[1].push_back(microseconds_each([&] { call.launch(jit::Stream::cuda()); }));
     times[2].push_back(
-        microseconds_each([&] { kernel.launch(jit::cuda(), rows, columns, x, weight, y, epsilon); }));
+        microseconds_each([&] { kernel.launch(jit::Stream::cuda(), rows, columns, x, weight, y, epsilon); }));
   }
   std::ranges::for_each(times, std::ranges::sort);
   fmt::print(

@@ -57,7 +57,8 @@ int self_test_command(const Arguments& arguments);
 // To stderr, after the time since the program began.
 void show_progress(const std::string& line);
 
-// While it lasts and stderr is a terminal, a last line there says what is being done.
+// While it lasts, stderr says what is being done: a terminal in its last line, and a log after a minute of
+// silence.
 class LiveStatus {
  public:
   LiveStatus();

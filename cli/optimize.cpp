@@ -43,8 +43,8 @@ void work_on(Run& run, const Intent& intent) {
   }
 }
 
-int carry_on(const fs::path& folder, const Intent& intent) {
-  Run run(folder, show_progress);
+int carry_on(const fs::path& folder, const Intent& intent, std::shared_ptr<FileLock> lock = nullptr) {
+  Run run(folder, show_progress, std::move(lock));
   work_on(run, intent);
   write_reports(run.record, run.folder);
   fmt::print(
@@ -72,9 +72,9 @@ int optimize_command(const Arguments& arguments) {
     model->check();
   }
   const bool existed = fs::exists(arguments.run);
-  Run::start(arguments.run, fs::current_path(), arguments.settings);
+  const std::shared_ptr<FileLock> lock = Run::start(arguments.run, fs::current_path(), arguments.settings);
   try {
-    return carry_on(arguments.run, {.is_dry = arguments.is_dry});
+    return carry_on(arguments.run, {.is_dry = arguments.is_dry}, lock);
   } catch (const InputError&) {
     if (!Record::open(arguments.run).state().discovered) {
       discard(arguments.run, existed);

@@ -13,12 +13,14 @@
 namespace kernhone {
 namespace {
 
+constexpr std::chrono::minutes longest_silence{1};
 constexpr const char* erase_line = "\r\033[K";
 const std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
 
 std::mutex mutex;
 bool is_live = false;
 std::string status;
+std::chrono::steady_clock::time_point last_line = began;
 
 std::string stamped(const std::string& text) {
   const auto seconds =
@@ -48,19 +50,23 @@ std::string printable(std::string text) {
 void show_progress(const std::string& line) {
   const std::scoped_lock lock(mutex);
   status.clear();
+  last_line = std::chrono::steady_clock::now();
   put((is_live ? erase_line : "") + stamped(line) + "\n");
 }
 
 LiveStatus::LiveStatus() {
   is_live = isatty(STDERR_FILENO) != 0 && environment_value("TERM").value_or("dumb") != "dumb";
-  if (is_live) {
-    ticker_ = std::jthread([](const std::stop_token& stop) {
-      while (sleep_unless(stop, std::chrono::milliseconds(250))) {
-        const std::scoped_lock lock(mutex);
+  ticker_ = std::jthread([](const std::stop_token& stop) {
+    while (sleep_unless(stop, std::chrono::milliseconds(250))) {
+      const std::scoped_lock lock(mutex);
+      if (is_live) {
         put(erase_line + status_line());
+      } else if (!status.empty() && std::chrono::steady_clock::now() > last_line + longest_silence) {
+        last_line = std::chrono::steady_clock::now();
+        put(stamped(status) + "\n");
       }
-    });
-  }
+    }
+  });
 }
 
 LiveStatus::~LiveStatus() {

@@ -74,6 +74,14 @@ Workload workload_of(const jit::Source& source, const Values& values) {
       }
     }
   }
+  for (const jit::EntryParameter& parameter : source.lines.parameters) {
+    if (parameter.count && is_integer(parameter.type.kind) && contains(parameter.spelling, "const") &&
+        !values.contains(parameter.name)) {
+      throw InputError(fmt::format(
+          "--shape: the integers of `{0}` cannot be made up\n  add {0}=FILE, with the bytes of a real one",
+          parameter.name));
+    }
+  }
   return workload;
 }
 

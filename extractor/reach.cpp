@@ -13,6 +13,16 @@ bool ReferenceVisitor::VisitDeclRefExpr(const clang::DeclRefExpr* reference) {
   return true;
 }
 
+// `#pragma unroll COUNT`.
+bool ReferenceVisitor::VisitAttributedStmt(const clang::AttributedStmt* statement) {
+  for (const clang::Attr* attribute : statement->getAttrs()) {
+    if (const auto* hint = dyn_cast<clang::LoopHintAttr>(attribute)) {
+      TraverseStmt(hint->getValue());
+    }
+  }
+  return true;
+}
+
 bool ReferenceVisitor::VisitMemberExpr(const clang::MemberExpr* member) {
   refer(*member->getMemberDecl(), true);
   return true;

@@ -12,6 +12,7 @@ class ReferenceVisitor : public clang::ConstDynamicRecursiveASTVisitor {
   virtual void refer(const clang::NamedDecl& declaration, bool qualified) = 0;
 
   bool VisitDeclRefExpr(const clang::DeclRefExpr* reference) override;
+  bool VisitAttributedStmt(const clang::AttributedStmt* statement) override;
   bool VisitMemberExpr(const clang::MemberExpr* member) override;
   bool VisitOverloadExpr(const clang::OverloadExpr* overloads) override;
   bool VisitCXXConstructExpr(const clang::CXXConstructExpr* construction) override;

@@ -68,9 +68,9 @@ class Allowance {
 };
 
 // A run judges many variants of few kernels.
-const Usage& original_usage(const Kernel& kernel, const Instance& instance) {
+const CodeUsage& original_usage(const Kernel& kernel, const Instance& instance) {
   static std::mutex mutex;
-  static std::map<std::string, Usage> known;
+  static std::map<std::string, CodeUsage> known;
   const Program program = original_program(kernel, instance);
   const std::string key =
       digest(program.source + instance.expression + kernel.flags.standard + kernel.flags.compiler);
@@ -135,7 +135,7 @@ std::optional<Use> refused_use(const Kernel& kernel, const Variant& variant, con
     const auto usage_with = [&](const Config& config) {
       return usage_of(variant_program(kernel, *instance, variant, config), subject);
     };
-    const Usage usage = usage_with(default_config(variant));
+    const CodeUsage usage = usage_with(default_config(variant));
     for (const auto& use :
          {for_text.first_refused(usage.written), for_instance.first_refused(usage.running)}) {
       if (use) {

@@ -267,7 +267,10 @@ void warn_of_errors(const Unit& unit, Summary& summary) {
       "{}:{}: Clang could not parse all of this file ({}, the first: {})\n  {}", place.file, place.line,
       count_text(errors.size(), "error"), first.message,
       missing.empty()
-          ? "kernels are taken from the rest of it; a launch in that code may be missed"
+          ? std::string("kernels are taken from the rest of it; a launch in that code may be missed") +
+                (contains(first.message, "undeclared identifier")
+                     ? ". If the build defines that name, give --build, or --extra-arg=-DNAME=VALUE"
+                     : "")
           : fmt::format("{} was not found; give its folder with --extra-arg -IFOLDER", missing.front())));
 }
 

@@ -320,8 +320,8 @@ std::set<const clang::FunctionDecl*> running_functions(const Unit& unit) {
   return functions;
 }
 
-Usage usage_in(const Unit& unit, const Subject& subject) {
-  Usage usage{.pointers = pointer_parameters(unit)};
+CodeUsage usage_in(const Unit& unit, const Subject& subject) {
+  CodeUsage usage{.pointers = pointer_parameters(unit)};
   for (const clang::FunctionDecl* function : running_functions(unit)) {
     append(usage.running, uses_in(unit, *function, false));
     append(usage.written,
@@ -350,7 +350,7 @@ Usage usage_in(const Unit& unit, const Subject& subject) {
 
 }  // namespace
 
-Usage usage_of(const Program& program, const Subject& subject) {
+CodeUsage usage_of(const Program& program, const Subject& subject) {
   ParseJob job{
       .file = (resource_folder() / "cuda/program.cu").string(), .text = program.source, .keep_tokens = true};
   job.options.flags = program.flags;
@@ -368,7 +368,7 @@ Usage usage_of(const Program& program, const Subject& subject) {
     *job.text += fmt::format("{} {}{} = {}&{};\n", is_opencl ? "__constant ulong" : "auto*", entry_prefix, i,
                              is_opencl ? "(ulong)" : "", program.entries[i]);
   }
-  Usage usage;
+  CodeUsage usage;
   bool lacks_headers = false;
   const auto examine = [&](const Unit& unit) {
     usage = usage_in(unit, subject);

@@ -9,7 +9,7 @@
 
 namespace kernhone {
 
-struct Usage {
+struct CodeUsage {
   // In the text of the variant, or of the original's functions, whether it runs or not.
   std::vector<Use> written;
   // In what the program's entries reach, as it is instantiated.
@@ -25,6 +25,6 @@ struct Subject {
   std::vector<std::string> on_host;
 };
 
-Usage usage_of(const Program& program, const Subject& subject);
+CodeUsage usage_of(const Program& program, const Subject& subject);
 
 }  // namespace kernhone

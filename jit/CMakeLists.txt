@@ -25,7 +25,8 @@ target_compile_features(kernhone_jit INTERFACE cxx_std_17)
 target_link_libraries(kernhone_jit PRIVATE kernhone_jit_core)
 target_link_options(kernhone_jit PRIVATE -Wl,--exclude-libs,ALL -Wl,--gc-sections)
 set_target_properties(kernhone_jit PROPERTIES
-  EXPORT_NAME jit SOVERSION 0 PUBLIC_HEADER ${CMAKE_CURRENT_SOURCE_DIR}/include/kernhone/jit.hpp CXX_VISIBILITY_PRESET hidden
+  EXPORT_NAME jit SOVERSION ${PROJECT_VERSION}
+  PUBLIC_HEADER ${CMAKE_CURRENT_SOURCE_DIR}/include/kernhone/jit.hpp CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib INSTALL_RPATH $ORIGIN/kernhone)
 add_dependencies(kernhone_jit kernhone_jit_worker)
 

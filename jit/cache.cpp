@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "devices/cuda/cache.hpp"
+#include "jit/steps.hpp"
 #include "support/error.hpp"
 #include "support/hash.hpp"
 #include "support/json.hpp"
@@ -14,7 +15,7 @@
 namespace kernhone::jit {
 
 KERNHONE_JSON_DEFINE(Result, device, architecture, driver, compiler, shape, setting, seconds,
-                     reference_seconds, tried)
+                     reference_seconds, budget, left_out)
 
 namespace {
 
@@ -37,6 +38,15 @@ double distance(const std::vector<std::int64_t>& one, const std::vector<std::int
 bool Result::is_for(const Identity& identity) const {
   return device == identity.device.name && architecture == identity.device.architecture() &&
          driver == identity.driver && compiler == identity.compiler;
+}
+
+bool was_held_back(const Result& result, const Source& source, const DeviceInfo& device,
+                   const Bytes& located_arguments) {
+  if (!result.left_out || !source.offers(result.left_out)) {
+    return false;
+  }
+  const Steps steps(source, result.left_out, device, located_arguments);
+  return steps.obstacle().empty() && steps.holds_for(located_arguments);
 }
 
 Result result_for(const Identity& identity, const std::vector<std::int64_t>& shape) {

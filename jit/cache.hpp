@@ -15,10 +15,17 @@ struct Result {
   Setting setting;
   double seconds = 0;
   double reference_seconds = 0;
-  std::size_t tried = 0;
+  // The search's budget, unless it ended before that.
+  std::optional<std::size_t> budget;
+  // A configuration that was left out only for the launch's pointers.
+  Setting left_out;
 
   bool is_for(const Identity& identity) const;
 };
+
+// Whether its search left out what these pointers allow.
+bool was_held_back(const Result& result, const Source& source, const DeviceInfo& device,
+                   const Bytes& located_arguments);
 
 // With only the fields that name it.
 Result result_for(const Identity& identity, const std::vector<std::int64_t>& shape);

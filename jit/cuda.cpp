@@ -3,6 +3,8 @@
 
 #ifdef KERNHONE_WITH_CUDA
 
+#include <dlfcn.h>
+
 #include <array>
 #include <atomic>
 #include <cstring>
@@ -16,15 +18,29 @@
 namespace kernhone::jit {
 namespace {
 
+// A context's handle comes back after cudaDeviceReset, when its modules are gone. Its id does not.
+std::optional<std::uint64_t> current_context() {
+  unsigned long long id = 0;
+  return driver().cuCtxGetId(nullptr, &id) == CUDA_SUCCESS ? std::optional<std::uint64_t>(id) : std::nullopt;
+}
+
 class CudaCode : public Code {
  public:
-  explicit CudaCode(const Binary& binary) : module_(binary), most_shared_(binary.entries.size()) {}
+  explicit CudaCode(const Binary& binary)
+      : module_(std::make_unique<GpuModule>(binary)), most_shared_(binary.entries.size()) {}
+  // Its context may have been destroyed, as by cudaDeviceReset, and its handle may be another module's by
+  // now.
+  ~CudaCode() override {
+    if (current_context() != context_) {
+      [[maybe_unused]] const GpuModule* left_to_its_context = module_.release();
+    }
+  }
 
-  const Module& module() const override { return module_; }
+  const Module& module() const override { return *module_; }
 
   void launch(void* stream, const Start& start) override {
     const auto& [grid, block, shared, cooperative] = start.geometry;
-    CUfunction function = module_.entry(start.entry);
+    CUfunction function = module_->entry(start.entry);
     if (std::atomic<std::uint32_t>& most = most_shared_[start.entry]; shared > most) {
       const std::scoped_lock lock(raising_);
       const std::uint32_t wanted = std::max(shared, most.load());
@@ -40,7 +56,8 @@ class CudaCode : public Code {
 
  private:
   const Driver& cuda_ = driver();
-  GpuModule module_;
+  const std::optional<std::uint64_t> context_ = current_context();
+  std::unique_ptr<GpuModule> module_;
   std::vector<std::atomic<std::uint32_t>> most_shared_;
   std::mutex raising_;
 };
@@ -52,13 +69,21 @@ std::string compiler_name() {
   return library ? fs::weakly_canonical(*library).filename().string() : "";
 }
 
+// The version that it gives is only that of its interface.
+std::string driver_name() {
+  Dl_info library{};
+  return dladdr(reinterpret_cast<void*>(driver().cuInit), &library) != 0
+             ? fs::weakly_canonical(library.dli_fname).filename().string()
+             : "";
+}
+
 class CudaRuntime : public Runtime {
  public:
   CudaRuntime() {
     int version = 0;
     cuda_.check(cuda_.cuCtxGetDevice(&gpu_), "find the GPU");
     cuda_.check(cuda_.cuDriverGetVersion(&version), "give its version");
-    identity_ = {describe_gpu(gpu_), std::to_string(version), compiler_name()};
+    identity_ = {describe_gpu(gpu_), std::to_string(version) + " " + driver_name(), compiler_name()};
   }
 
   const Identity& identity() const override { return identity_; }
@@ -132,19 +157,17 @@ class CudaRuntime : public Runtime {
   Identity identity_;
 };
 
-// A context's handle comes back after cudaDeviceReset, when its modules are gone. Its id does not.
 std::uint64_t place_of(void* /*stream*/) {
-  const Driver& cuda = driver();
-  unsigned long long id = 0;
-  if (cuda.cuCtxGetId(nullptr, &id) != CUDA_SUCCESS) {
-    // As the runtime does in a thread that has chosen no device.
-    CUcontext context = nullptr;
-    cuda.check(cuda.cuInit(0), "start");
-    cuda.check(cuda.cuDevicePrimaryCtxRetain(&context, 0), "use the GPU");
-    cuda.check(cuda.cuCtxSetCurrent(context), "use the GPU");
-    cuda.check(cuda.cuCtxGetId(context, &id), "use the GPU");
+  if (const std::optional<std::uint64_t> id = current_context()) {
+    return *id;
   }
-  return id;
+  // As the runtime does in a thread that has chosen no device.
+  const Driver& cuda = driver();
+  CUcontext context = nullptr;
+  cuda.check(cuda.cuInit(0), "start");
+  cuda.check(cuda.cuDevicePrimaryCtxRetain(&context, 0), "use the GPU");
+  cuda.check(cuda.cuCtxSetCurrent(context), "use the GPU");
+  return current_context().value();
 }
 
 }  // namespace

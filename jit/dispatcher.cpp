@@ -175,11 +175,19 @@ Dispatcher::Shared Dispatcher::choose(Place& place, Stream stream, const Bytes& 
   const Identity& identity = place.identity;
   const std::vector<std::int64_t> shape = source_.shape_of(arguments);
   std::optional<Result> exact = cache_.find(identity, shape);
-  if (!exact && options_.on_miss != Miss::nearest) {
+  if (options_.on_miss != Miss::nearest &&
+      (!exact ||
+       was_held_back(*exact, source_, identity.device, located(source_, *place.runtime, arguments)))) {
     start_tuning(place, stream, arguments, shape);
-    exact = options_.on_miss == Miss::tune ? cache_.find(identity, shape) : std::nullopt;
+    exact = options_.on_miss == Miss::tune ? cache_.find(identity, shape) : exact;
   }
-  for (const Result& result : exact ? std::vector{*exact} : cache_.nearest(identity, shape)) {
+  std::vector<Result> results = exact ? std::vector{*exact} : cache_.nearest(identity, shape);
+  // No code can be loaded while a graph is captured, and a search may have ended since `prepare`.
+  if (!place.runtime->runs_now(stream.handle)) {
+    results = cache_.nearest(identity, shape);
+    std::erase_if(results, [&](const Result& result) { return !place.loaded.contains(result.setting); });
+  }
+  for (const Result& result : results) {
     try {
       // What was validated on another architecture serves only as the tuner's first guess.
       Steps steps(source_, result.setting, identity.device, arguments);

@@ -6,6 +6,9 @@
 #include "support/text.hpp"
 
 namespace kernhone::jit {
+
+using detail::Argument;
+
 namespace {
 
 // No type of kernhone's own leaves the library.

@@ -52,7 +52,7 @@ class OpenClCode : public Code {
   }
 
  private:
-  const OpenCl& cl_ = kernhone::opencl();
+  const OpenCl& cl_ = opencl();
   OpenClModule module_;
   std::mutex setting_;
 };
@@ -111,7 +111,7 @@ class OpenClRuntime : public Runtime {
     return opencl_value<Value>(cl_.clGetMemObjectInfo, reinterpret_cast<cl_mem>(pointer), question);
   }
 
-  const OpenCl& cl_ = kernhone::opencl();
+  const OpenCl& cl_ = opencl();
   OpenClContext context_;
   Identity identity_;
 };
@@ -119,7 +119,7 @@ class OpenClRuntime : public Runtime {
 // The Runtime retains the context, so no other can get its handle.
 std::uint64_t place_of(void* stream) {
   const auto ask = [&](cl_command_queue_info question) {
-    return opencl_value<std::uint64_t>(kernhone::opencl().clGetCommandQueueInfo, queue_of(stream), question);
+    return opencl_value<std::uint64_t>(opencl().clGetCommandQueueInfo, queue_of(stream), question);
   };
   const std::uint64_t context = ask(CL_QUEUE_CONTEXT);
   if (context == 0) {

@@ -188,7 +188,10 @@ void take_options(Source& source, const std::string& text) {
   const fs::path folder = fs::path(source.origin.file).parent_path();
   flags.include_folders.push_back(folder);
   for (const std::string& option : source.origin.compiler_options) {
-    if (option.starts_with("-I")) {
+    if (option.starts_with("-i") || option.starts_with("--include") || option.starts_with("--pre-include")) {
+      refuse(source, fmt::format("the cache could not follow the headers of `{}`", option),
+             "use -IFOLDER, and #include in the file");
+    } else if (option.starts_with("-I")) {
       flags.include_folders.push_back(option.substr(2));
     } else if (option.starts_with("-std=")) {
       flags.standard = option.substr(option.find('=') + 1);

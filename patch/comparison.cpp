@@ -74,8 +74,8 @@ std::vector<double> least_sums(std::span<const Launches> runs, std::size_t winne
 
 }  // namespace
 
-Comparison compare(const Recordings& unpatched, const Recordings& patched,
-                   const std::vector<Winner>& winners) {
+KernelTimes compare(const Recordings& unpatched, const Recordings& patched,
+                    const std::vector<Winner>& winners) {
   std::vector<Launches> runs;
   bool any_was_cut = false;
   for (const Recordings* side : {&unpatched, &patched}) {

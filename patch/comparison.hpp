@@ -9,7 +9,7 @@ namespace kernhone {
 
 // The seconds of each winner's kernel, then those of all kernels. Noise only adds time, so each is the least
 // of its runs.
-struct Comparison {
+struct KernelTimes {
   std::vector<double> before;
   std::vector<double> after;
   // The part of the first unpatched run's kernel time that was compared.
@@ -17,8 +17,8 @@ struct Comparison {
 };
 
 // If a run was ended early, only as many launches of each kernel count as every run made.
-Comparison compare(const std::vector<const Workspace::Recording*>& unpatched,
-                   const std::vector<const Workspace::Recording*>& patched,
-                   const std::vector<Winner>& winners);
+KernelTimes compare(const std::vector<const Workspace::Recording*>& unpatched,
+                    const std::vector<const Workspace::Recording*>& patched,
+                    const std::vector<Winner>& winners);
 
 }  // namespace kernhone

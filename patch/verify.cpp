@@ -148,28 +148,19 @@ class Verifier {
       } else if (all_help(winners)) {
         break;
       } else {
+        options_.on_failure();
         keep_those_that_pass(winners, failure_of(winners));
       }
     }
   }
 
-  // Patches that have not been tried in the application are kept, and say so. Once any has failed there, none
-  // can be told from it.
   Verification cut_short(std::vector<Winner> winners) const {
-    Verification result{
-        .dropped = result_.dropped, .reason = "the time limit came first", .was_cut_short = true};
+    const std::string reason = "the time limit came first";
     for (Winner& winner : winners) {
       winner.application_speedup.reset();
-      winner.trial.evidence.checks_missing.push_back("the application's build, check and timing: " +
-                                                     result.reason);
-      if (has_failed_) {
-        result.dropped[winner.kernel.id] =
-            "a patch fails in the application, and the time limit came before it was found";
-      } else {
-        result.kept.push_back(std::move(winner));
-      }
+      winner.trial.evidence.checks_missing.push_back("the application's build, check and timing: " + reason);
     }
-    return result;
+    return {.kept = std::move(winners), .dropped = result_.dropped, .reason = reason, .was_cut_short = true};
   }
 
   Series series_of(std::vector<Winner> winners) {
@@ -315,7 +306,9 @@ class Verifier {
 
   // After a failure of all of them together. Those that are kept end up built.
   void keep_those_that_pass(std::vector<Winner>& winners, std::optional<std::string> failure) {
-    has_failed_ = has_failed_ || failure.has_value();
+    if (failure) {
+      options_.on_failure();
+    }
     std::size_t good = 0;
     std::size_t tried = winners.size();
     for (std::size_t faults = 1; failure; ++faults) {
@@ -369,7 +362,7 @@ class Verifier {
   bool all_help(std::vector<Winner>& winners) {
     const Workspace::Recording& base = workspace_.base_profile();
     const Workspace::Recording& patched = *timed_;
-    Comparison times = compare({&base}, {&patched}, winners);
+    KernelTimes times = compare({&base}, {&patched}, winners);
     const std::vector<double>& before = times.before;
     const std::vector<double>& after = times.after;
     std::pair wall(base.finished.seconds, patched.finished.seconds);
@@ -454,7 +447,6 @@ class Verifier {
   std::vector<std::string> compiler_;
   std::string why_not_built_;
   bool checks_ = false;
-  bool has_failed_ = false;
   bool measures_ = false;
   // Once it has failed, it is run for each build.
   bool suspects_application_ = false;

@@ -35,6 +35,8 @@ struct VerifyOptions {
   std::function<void(const std::string&)> progress;
   // Other architectures' winners, which are built with the rest and never dropped.
   std::vector<Winner> elsewhere;
+  // Called as soon as any patch is seen to fail in the application, or not to help there.
+  std::function<void()> on_failure = [] {};
 };
 
 // Step 7, as far as this machine and the project's commands allow.

@@ -185,7 +185,7 @@ Finished Workspace::run_at(const fs::path& copy, Command command) {
   if (ends_first && finished.timed_out) {
     throw OutOfTime();
   }
-  require_room(finished.ok() ? "" : finished.output + finished.errors);
+  require_room(finished.ok() ? "" : finished.output + finished.errors, folder_);
   links_->show(*base_);
   for (const fs::path& file : links_->unshare_changed({*base_, folder_ / "patched"})) {
     if (progress_) {
@@ -336,9 +336,11 @@ const Workspace::Recording& Workspace::base_profile() {
   const std::string name = shell_line(project_.application);
   const std::string_view language = language_name(platform_);
   if (!recording.finished.ok()) {
-    throw InputError(fmt::format("the application `{}` {}{}\n  make it run from the project's root first{}",
-                                 name, recording.finished.ending(), last_words(recording.finished),
-                                 project_.build.empty() ? ", or give --build" : ""));
+    throw InputError(
+        fmt::format("the application `{}` {}{}\n  it is started in the project's root; for another folder, "
+                    "give `-- sh -c 'cd DIR && ./app'`{}",
+                    name, recording.finished.ending(), last_words(recording.finished),
+                    project_.build.empty() ? "; to have it built, give --build" : ""));
   }
   if (recording.profile.processes.empty()) {
     throw InputError(fmt::format(

@@ -28,7 +28,8 @@ KERNHONE_JSON_DEFINE(KernelState, id, name, file, line, share, has_mep, status, 
                      notes, improvement, bottleneck, left, elsewhere)
 KERNHONE_JSON_DEFINE(ApplicationResult, verified, kernel_speedup, wall_speedup, reason, was_cut_short)
 KERNHONE_JSON_DEFINE(RunState, device, discovered, synthesised, finished, commands, digests, kernels,
-                     application, usage, platform, is_only_planned, verifying_time)
+                     application, usage, platform, is_only_planned, verifying_time, can_go_further,
+                     a_patch_has_failed)
 KERNHONE_JSON_DEFINE(Request, id, system, prompt, shared_bytes)
 KERNHONE_JSON_DEFINE(Reply, id, text, input_tokens, output_tokens, cached_tokens, truncated, error)
 KERNHONE_JSON_DEFINE(Exchange, request, reply, usage)

@@ -185,6 +185,10 @@ struct RunState {
   bool is_only_planned = false;
   // In seconds: how long its patches are likely to take to verify.
   double verifying_time = 0;
+  // Though it is finished, `resume` has more to search: the time limit came first, or a request failed.
+  bool can_go_further = false;
+  // In the application, at any time. Patches that have not been verified are then never written.
+  bool a_patch_has_failed = false;
 
   // The name of the winner's file in each MEP.
   const char* variant_file() const { return platform == Language::opencl ? "variant.cl" : "variant.cu"; }

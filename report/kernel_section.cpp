@@ -15,9 +15,10 @@ namespace {
 using namespace markup;
 
 std::string spread_text(const Page& page, const Timing& timing) {
-  return page.state.device.measured ? fmt::format("{:.2f}x to {:.2f}x, {}", timing.low, timing.high,
-                                                  count_text(timing.samples, "sample"))
-                                    : "none: it is an estimate";
+  return timing.samples < 3 && page.state.device.measured ? "none: it was clearly behind, and was cut short"
+         : page.state.device.measured ? fmt::format("{:.2f}x to {:.2f}x, {}", timing.low, timing.high,
+                                                    count_text(timing.samples, "sample"))
+                                      : "none: it is an estimate";
 }
 
 std::string timings_html(const Page& page, const KernelState& kernel, const Trial& trial) {
@@ -61,7 +62,7 @@ std::string evidence_html(const Page& page, const Improvement& won) {
   const Evidence& evidence = won.trial.evidence;
   std::vector<std::string> checks = {fmt::format(
       "it matches the original on {} and {}, {}",
-      count_text(evidence.workloads, page.state.synthesised ? "synthesised workload" : "captured workload"),
+      count_text(evidence.workloads, page.state.synthesised ? "synthesised launch" : "captured launch"),
       count_text(evidence.probes.size(), "probe"),
       evidence.bit_exact ? "bit for bit"
                          : fmt::format("but bits change: by {:.1e}, where the tolerance is {:.1e}",
@@ -99,11 +100,20 @@ std::string attempt_html(Page& page, const Attempt& attempt) {
     html += exchange_html(exchange.mapped());
   }
   html += "<table><tr><th>Configuration<th>Result<th>99% interval";
-  for (const Trial& trial : attempt.trials) {
-    html += fmt::format("<tr><td>{}<td>{}<td>{}", escaped(config_text(trial.config)), outcome(trial),
+  const auto add_row = [&](const std::string& name, const Trial& trial) {
+    html += fmt::format("<tr><td>{}<td>{}<td>{}", escaped(name), outcome(trial),
                         !trial.passed()              ? escaped(trim(first_lines(trial.detail, 1)))
                         : page.state.device.measured ? spread_text(page, trial.timing)
                                                      : "");
+  };
+  for (const Trial& trial : attempt.trials) {
+    add_row(config_text(trial.config), trial);
+  }
+  if (attempt.examined) {
+    add_row(attempt.confirmed && page.state.device.measured
+                ? "The best, with every check and in a fresh process"
+                : "The best, with every check",
+            standing);
   }
   return folded(fmt::format("{}: {} ({}, round {}, {})", outcome(standing), attempt.proposal.strategy,
                             origin_name(attempt.proposal.origin), attempt.round,
@@ -124,8 +134,9 @@ std::string attempts_html(Page& page, const KernelState& kernel, const std::vect
 
 std::string commands_html(const Page& page, const KernelState& kernel) {
   const fs::path mep = page.path / "kernels" / kernel.id;
-  std::string commands = shell_line({"make", "-C", mep, "run"});
-  if (kernel.improvement) {
+  std::string commands =
+      shell_line({"make", "-C", mep, "run"}) + "    # the original alone; it needs a real device";
+  if (fs::exists(page.folder / "kernels" / kernel.id / page.state.variant_file())) {
     commands += "\n" + shell_line({"kernhone", "check", mep, mep / page.state.variant_file()});
   }
   return "<h3>To reproduce it</h3>" + block(commands);

@@ -119,16 +119,20 @@ std::string verdict_text(const RunState& state) {
     return "The run has not finished.\n";
   }
   std::string text =
+      state.can_go_further ? "The time limit ended the search; `kernhone resume` goes on with it.\n" : "";
+  text +=
       state.synthesised ? "The inputs were synthesised from the source, and the shares are estimates.\n" : "";
   if (std::ranges::count(state.kernels, Status::improved, &KernelState::status) == 0) {
     return text + (has_patches(state) ? "The patches hold only other devices' code.\n"
-                   : application.was_cut_short
-                       ? "No patch was made before the time limit; `kernhone resume` goes on.\n"
-                       : "No patch was made.\n");
+
+                                      : "No patch was made.\n");
   }
   text += state.device.measured
               ? fmt::format("Measured on {}.\n", state.device.name)
               : fmt::format("The speedups are estimates ({}); nothing ran on a GPU.\n", state.device.name);
+  text += state.device.is_cpu
+              ? "That device is a CPU, so run it again on a GPU before you take these patches for one.\n"
+              : "";
   if (application.kernel_speedup) {
     text +=
         fmt::format("In the application: {} in kernel time, {}.\n", factor_text(application.kernel_speedup),

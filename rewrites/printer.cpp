@@ -66,6 +66,8 @@ Printer::Printer(const Analysis& analysis)
     const std::string_view inner = indentation_at(top[0]->range->begin);
     const std::size_t outer = indentation_at(analysis.body.text.size() - 1).size();
     level_ = inner.size() > outer ? inner.substr(outer) : level_;
+    // Spaces before a tab are a slip, which git would warn of on every line.
+    level_ = level_.find(" \t") != level_.npos ? "\t" : level_;
   }
 }
 

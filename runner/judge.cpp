@@ -149,7 +149,7 @@ class Hearing {
       const std::string& small = cases_.all()[i].workload().name;
       // A question that is not timed follows a GPU's, which ran the real sizes.
       if (!question_.timed) {
-        evidence.checks.push_back(fmt::format("the emulator's checks start from {}", small));
+        evidence.checks.push_back(fmt::format("the emulator's checks start from this workload: {}", small));
         continue;
       }
       const std::optional<Comparison> comparison =
@@ -158,11 +158,12 @@ class Hearing {
               : std::nullopt;
       if (comparison) {
         comparison_.add(*comparison);
-        evidence.checks.push_back(
-            fmt::format("results at full size; the emulator's other checks start from {}", small));
+        evidence.checks.push_back(fmt::format(
+            "results at full size; the emulator's other checks start from this workload: {}", small));
       } else {
-        evidence.checks_missing.push_back(
-            fmt::format("results at full size, which the estimate is for: the checks start from {}", small));
+        evidence.checks_missing.push_back(fmt::format(
+            "results at full size, which the estimate is for: the checks start from this workload: {}",
+            small));
       }
     }
   }

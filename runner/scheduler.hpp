@@ -40,6 +40,9 @@ std::unique_ptr<Scheduler> schedule_on_gpus(const std::string& backend,
 std::unique_ptr<Scheduler> schedule_on_slurm(const std::string& options, const fs::path& folder,
                                              const fs::path& root);
 
+// In seconds. Slurm gives a job half a minute or so to end.
+inline constexpr double cancelling_time = 120;
+
 // Cancels the jobs that an earlier process left for that folder, and waits a while for their end. Returns
 // whether none is left.
 bool cancel_slurm_jobs(const fs::path& folder, double patience);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <thread>
 
 #include "runner/scheduler.hpp"
@@ -112,30 +113,58 @@ class Slurm : public Scheduler {
   };
 
   void submit() {
+    std::erase_if(waiting_, [&](const std::vector<fs::path>& tasks) {
+      return std::ranges::none_of(
+          tasks, [&](const fs::path& task) { return fs::exists(task) && !jobs_.contains(task); });
+    });
     while (!waiting_.empty() && seconds_now() >= retry_at_) {
       const std::vector<fs::path>& tasks = waiting_.front();
-      const fs::path batch = tasks.at(0).parent_path();
-      std::vector<std::string> words = options_;
-      words.insert(words.begin(), "sbatch");
-      // A job that Slurm started again would begin from an old copy of the record.
-      words.insert(words.end(), {"--parsable", "--no-requeue", "--job-name=" + name_,
-                                 "--chdir=" + root_.string(), fmt::format("--array=0-{}", tasks.size() - 1),
-                                 "--output=" + replace_all(batch.string(), "%", "%%") + "/%a/log"});
-      const Finished finished =
-          ask(words, fmt::format("#!/bin/sh\nexec {} task {}/\"$SLURM_ARRAY_TASK_ID\"\n",
-                                 shell_word(kernhone_program().string()), shell_word(batch.string())));
-      if (!finished.ok()) {
-        refuse(finished);
+      const std::optional<std::string> array = array_for(tasks);
+      if (!array) {
         return;
       }
-      const std::string array(trim(finished.output.substr(0, finished.output.find(';'))));
+      arrays_.insert(*array);
       for (const fs::path& task : tasks) {
-        jobs_.try_emplace(task, Job{array + "_" + task.filename().string()});
+        if (const std::string id = *array + "_" + task.filename().string();
+            !jobs_.try_emplace(task, Job{id}).second) {
+          ask({"scancel", id});
+        }
       }
       waiting_.erase(waiting_.begin());
       submitted_ = seconds_now();
       refusals_ = 0;
     }
+  }
+
+  std::optional<std::string> array_for(const std::vector<fs::path>& tasks) {
+    // A controller can take a job and then fail to say so.
+    if (refusals_ > 0) {
+      const auto known = jobs_named(name_);
+      if (!known) {
+        refuse({.errors = "Unable to contact slurm controller"});
+        return std::nullopt;
+      }
+      for (const auto& [id, standing] : *known) {
+        if (std::string array = id.substr(0, id.find('_')); !arrays_.contains(array)) {
+          return array;
+        }
+      }
+    }
+    const fs::path batch = tasks.at(0).parent_path();
+    std::vector<std::string> words = options_;
+    words.insert(words.begin(), "sbatch");
+    // A job that Slurm started again would begin from an old copy of the record.
+    words.insert(words.end(), {"--parsable", "--no-requeue", "--job-name=" + name_,
+                               "--chdir=" + root_.string(), fmt::format("--array=0-{}", tasks.size() - 1),
+                               "--output=" + replace_all(batch.string(), "%", "%%") + "/%a/log"});
+    const Finished finished =
+        ask(words, fmt::format("#!/bin/sh\nexec {} task {}/\"$SLURM_ARRAY_TASK_ID\"\n",
+                               shell_word(kernhone_program().string()), shell_word(batch.string())));
+    if (!finished.ok()) {
+      refuse(finished);
+      return std::nullopt;
+    }
+    return std::string(trim(finished.output.substr(0, finished.output.find(';'))));
   }
 
   void refuse(const Finished& finished) {
@@ -168,6 +197,7 @@ class Slurm : public Scheduler {
   const std::string name_;
   std::vector<std::vector<fs::path>> waiting_;
   std::map<fs::path, Job> jobs_;
+  std::set<std::string> arrays_;
   double submitted_ = 0;
   double looked_ = 0;
   double retry_at_ = 0;

@@ -28,6 +28,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+// A command that fails may remove what it had written, so a disk that was full can have this much free.
+constexpr std::uintmax_t least_room = std::uintmax_t{256} << 20;
 constexpr std::size_t output_limit = std::size_t{64} << 20;
 
 int checked(int result, const char* what) {
@@ -195,12 +197,21 @@ bool Finished::was_ended_from_outside() const {
                         signal == SIGUSR1);
 }
 
-void require_room(std::string_view output) {
-  for (const int fault : {ENOSPC, EDQUOT}) {
-    if (output.find(std::strerror(fault)) != output.npos) {
-      throw Error(fmt::format(
-          "a compiler or a command ran out of disk: {}\n  make room in the run's folder and in TMPDIR",
-          std::strerror(fault)));
+void require_room(std::string_view output, const fs::path& folder) {
+  const auto is_full = [&](const fs::path& place) {
+    const int probe = open(place.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    const int fault = probe < 0 ? errno : posix_fallocate(probe, 0, least_room);
+    close(probe);
+    return fault == ENOSPC || fault == EDQUOT || fs::space(place).available < least_room;
+  };
+  if (output.find(std::strerror(ENOSPC)) == output.npos &&
+      output.find(std::strerror(EDQUOT)) == output.npos) {
+    return;
+  }
+  for (const fs::path& place : {folder, fs::temp_directory_path()}) {
+    if (!place.empty() && is_full(place)) {
+      throw Error(
+          fmt::format("{}: a compiler or a command ran out of disk there\n  make room", place.string()));
     }
   }
 }

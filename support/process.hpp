@@ -62,8 +62,9 @@ Command shell_command(const std::string& line);
 // Whether this system lets a Command have mounts.
 bool mounts_allowed();
 
-// Throws Error if a command's output says that a disk is full, which is no fault of what it was given.
-void require_room(std::string_view output);
+// Throws Error if a command's output says that a disk is full, and that folder's or TMPDIR's is. That is no
+// fault of what the command was given.
+void require_room(std::string_view output, const fs::path& folder = {});
 
 // Messages of any size, in both directions, over a stream socket that it owns.
 class Channel {

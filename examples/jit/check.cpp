@@ -76,9 +76,9 @@ double error_of(const Array& found, std::size_t first, const std::vector<double>
 
 void run(const jit::Call& call) {
 #ifdef __HIP_PLATFORM_AMD__
-  const jit::Stream stream = jit::hip();
+  const jit::Stream stream = jit::Stream::hip();
 #else
-  const jit::Stream stream = jit::cuda();
+  const jit::Stream stream = jit::Stream::cuda();
 #endif
   for (const auto& [name, value] : call.prepare(stream).configuration) {
     std::printf("%s=%ld ", name.c_str(), value);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <utility>
 
 #include "jit/program.hpp"
 #include "support/error.hpp"
@@ -45,25 +46,42 @@ class OnDevice : public Outlet {
   std::vector<Launch> launches_;
 };
 
-void make_fresh(Bytes& bytes, const Lane& lane, Random& random) {
+void make_fresh(Bytes& bytes, const Lane& lane, double least, Random& random) {
   const std::size_t period = lane.stride == lane.size ? std::min(lane.count, fresh_period) : lane.count;
   for (std::size_t i = 0; i < period; ++i) {
-    store_real(bytes, lane, i, random.between(-1, 1));
+    store_real(bytes, lane, i, random.between(least, 1));
   }
   for (std::size_t done = period; done < lane.count; done += period) {
     std::memcpy(&bytes[lane.at(done)], &bytes[lane.at(0)], std::min(period, lane.count - done) * lane.size);
   }
 }
 
-double root_mean_square(const Bytes& bytes, const Lane& lane) {
+// The size of a buffer's ordinary values: their root mean square, unless masks or sentinels would swamp that.
+double scale_of(const Bytes& bytes, const Lane& lane) {
   Random random(1);
-  double sum = 0;
+  std::vector<double> sizes;
+  double squares = 0;
   const std::size_t count = std::min(lane.count, most_sampled);
   for (std::size_t i = 0; i < count; ++i) {
     const double value = load_real(bytes, lane, count == lane.count ? i : random.next() % lane.count);
-    sum += std::isfinite(value * value) ? value * value / static_cast<double>(count) : 0;
+    if (value != 0 && std::isfinite(value * value)) {
+      sizes.push_back(std::abs(value));
+      squares += value * value / static_cast<double>(count);
+    }
   }
-  return std::sqrt(sum);
+  std::ranges::sort(sizes);
+  // One in 20 of a normal distribution's values is under a sixteenth of its root mean square.
+  return sizes.empty() ? 0 : std::min(std::sqrt(squares), 40 * sizes[sizes.size() / 20]);
+}
+
+bool is_mostly_nan(const Bytes& bytes, const Lane& lane) {
+  std::size_t seen = 0;
+  std::size_t nans = 0;
+  for (std::size_t i = 0; is_floating(lane.kind) && i < lane.count;
+       i += lane.count / most_sampled | 1, ++seen) {
+    nans += std::isnan(load_real(bytes, lane, i)) ? 1 : 0;
+  }
+  return 2 * nans > seen;
 }
 
 double default_tolerance(const Lane& lane) {
@@ -105,7 +123,7 @@ Bytes Bench::contents(const Allocation& allocation, bool is_fresh) const {
   Random random(std::hash<std::string>()(allocation.name));
   for (const Lane& lane : lanes_of(source_.instance.types, allocation)) {
     if (is_floating(lane.kind) && (is_fresh || allocation.before.empty())) {
-      make_fresh(bytes, lane, random);
+      make_fresh(bytes, lane, least_, random);
     }
   }
   return bytes;
@@ -116,10 +134,18 @@ std::vector<Bench::Tolerance> Bench::tolerances_of(const Allocation& allocation,
   std::vector<Tolerance> tolerances;
   for (const Lane& lane : lanes_of(source_.instance.types, allocation)) {
     const double relative = source_.lines.tolerance > 0 ? source_.lines.tolerance : default_tolerance(lane);
-    tolerances.push_back(
-        {lane, relative, is_floating(lane.kind) ? relative * root_mean_square(expected, lane) : 0});
+    tolerances.push_back({lane, relative, is_floating(lane.kind) ? relative * scale_of(expected, lane) : 0,
+                          is_mostly_nan(expected, lane)});
   }
   return tolerances;
+}
+
+bool Bench::Inputs::can_tell() const {
+  const auto is_blind = [](const std::vector<Tolerance>& lanes) {
+    return std::ranges::any_of(lanes, &Tolerance::is_blind);
+  };
+  return std::ranges::none_of(tolerances, is_blind) &&
+         !std::ranges::all_of(tolerances, &std::vector<Tolerance>::empty);
 }
 
 void Bench::add_inputs(const Candidate& reference, bool is_fresh) {
@@ -138,7 +164,15 @@ void Bench::add_inputs(const Candidate& reference, bool is_fresh) {
   if (const std::optional<std::string> overrun = inputs.arena.overrun()) {
     throw Failure{Outcome::unclean, *overrun};
   }
-  inputs_.push_back(std::move(inputs));
+  // A root or a logarithm needs positive data.
+  const bool is_made_up = is_fresh || std::ranges::any_of(allocations, [](const Allocation& each) {
+                            return each.before.empty();
+                          });
+  if (!inputs.can_tell() && is_made_up && std::exchange(least_, 0.01) < 0) {
+    add_inputs(reference, is_fresh);
+  } else {
+    inputs_.push_back(std::move(inputs));
+  }
 }
 
 void Bench::take_reference(const Candidate& reference) {
@@ -157,10 +191,8 @@ void Bench::take_reference(const Candidate& reference) {
     }
     fs::remove(warning);
   }
-  if (std::ranges::all_of(inputs_, [](const Inputs& inputs) {
-        return std::ranges::all_of(inputs.tolerances, &std::vector<Tolerance>::empty);
-      })) {
-    throw Error("it changes no buffer, so no configuration can be validated");
+  if (std::ranges::none_of(inputs_, &Inputs::can_tell)) {
+    throw Error("it changes no buffer, or gives mostly NaN, so no configuration can be validated");
   }
   patience_ = static_cast<unsigned>(
       5 + 10 * std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count());

@@ -37,12 +37,16 @@ class Bench {
     Lane lane;
     double relative = 0;
     double absolute = 0;
+    // The reference gives mostly NaN, which a wrong configuration would too.
+    bool is_blind = false;
   };
   struct Inputs {
     std::string name;
     Arena arena;
     // For each allocation. Empty for one that the reference leaves alone.
     std::vector<std::vector<Tolerance>> tolerances;
+
+    bool can_tell() const;
   };
 
   Bytes contents(const Allocation& allocation, bool is_fresh) const;
@@ -58,6 +62,8 @@ class Bench {
   Runtime& runtime_;
   Comparer comparer_;
   std::deque<Inputs> inputs_;
+  // Fresh data lies between this and 1.
+  double least_ = -1;
   // Whether a launch changes what the next would compute.
   bool needs_restoring_ = true;
   // After this long, a launch is taken to hang.

@@ -64,15 +64,18 @@ class Search {
         source_.variant, [&](const Config& config) { return admits(config); },
         [&](std::span<const Config> configs) { return evaluate(configs); }, options);
     choose_among_the_best(result);
-    result.tried = trials_.size();
+    result.budget = trials_.size() >= job_.configurations ? std::optional(job_.configurations) : std::nullopt;
+    result.left_out = left_out_;
     return result;
   }
 
  private:
-  bool admits(const Config& config) const {
+  bool admits(const Config& config) {
     try {
       const Steps steps(source_, config, identity_.device, job_.workload.arguments);
-      return steps.obstacle().empty() && steps.holds_for(job_.workload.arguments);
+      const bool holds = steps.obstacle().empty() && steps.holds_for(job_.workload.arguments);
+      left_out_ = !holds && steps.obstacle().empty() && !left_out_ ? Setting(config) : left_out_;
+      return holds;
     } catch (const ExpressionError&) {
       return false;
     }
@@ -178,6 +181,7 @@ class Search {
   const Identity& identity_;
   Bench bench_;
   std::vector<Tried> trials_;
+  Setting left_out_;
   std::optional<Bench::Candidate> reference_;
   double best_ = std::numeric_limits<double>::infinity();
 };
@@ -207,7 +211,9 @@ void search(const Source& source, const Cache& cache, const Job& job, const fs::
   note_identity(folder, runtime->identity());
   const Result wanted = result_for(runtime->identity(), source.shape_of(job.workload.arguments));
   const auto lock = lock_on(cache.lock_file(wanted));
-  if (!cache.find(runtime->identity(), wanted.shape)) {
+  if (const std::optional<Result> stored = cache.find(runtime->identity(), wanted.shape);
+      !stored || stored->budget.value_or(job.configurations) < job.configurations ||
+      was_held_back(*stored, source, device->info(), job.workload.arguments)) {
     try {
       cache.store(Search(source, cache, job, folder, *device, *runtime).run(wanted));
     } catch (const Failure& failure) {

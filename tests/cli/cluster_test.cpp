@@ -116,6 +116,16 @@ TEST_F(Cluster, TheJobGoesOutAsJobsAndOutlivesAWorkerThatIsKilled) {
   has_no_jobs();
 }
 
+TEST_F(Cluster, FailedRequestsAreSentAgain) {
+  write_file(home() / "model/answer", "[ -e ../up ] || exit 1\n" + read_file(home() / "model/answer"));
+  types(replace_all(optimize(), " -k row_dot", "") + " --slurm ''");
+  EXPECT_EQ(result().at("model").at("incomplete"), true);
+  write_file(home() / "up", "");
+  types("kernhone resume");
+  EXPECT_THAT(patches(), SizeIs(1));
+  EXPECT_THAT(types("kernhone resume").errors, testing::IsEmpty());
+}
+
 TEST_F(Cluster, PendingJobsAreExplainedAndCancelled) {
   EXPECT_THAT(refused("kernhone optimize --slurm --partition=absent"),
               AllOf(HasSubstr("invalid partition"), HasSubstr("mend the options of --slurm")));
@@ -130,6 +140,14 @@ TEST_F(Cluster, PendingJobsAreExplainedAndCancelled) {
   types("kernhone resume --slurm off");
   has_no_jobs();
   EXPECT_THAT(patches(), SizeIs(1));
+}
+
+TEST_F(Cluster, AJobWhoseReceiptIsLostIsNotSubmittedAgain) {
+  write_file(home() / "bin/sbatch",
+             "#!/bin/sh\n" + shell_word(find_program("sbatch")->string()) +
+                 " \"$@\" > /dev/null\necho >> ../submissions\necho 'Socket timed out' >&2\nexit 1\n");
+  types("chmod +x ../bin/sbatch && PATH=$PWD/../bin:$PATH kernhone optimize sum.cu --dry-run --slurm ''");
+  EXPECT_EQ(read_file(home() / "submissions"), "\n");
 }
 
 TEST_F(Cluster, JobsThatKeepFailingAreGivenUp) {

@@ -114,21 +114,39 @@ TEST_F(Night, ADryRunShowsThePlanAndAsksNoModel) {
   EXPECT_THAT(refused("kernhone optimize --dry-run"), HasSubstr("it holds an earlier run"));
 }
 
-TEST_F(Night, AFullDiskIsBlamedOnNoPatch) {
-  write_file(home() / "full", "");
-  const std::string build = "if [ -e " + shell_word((home() / "full").string()) +
-                            " ] && grep -q tuned rows.cu; then echo x > /dev/full; fi";
+TEST_F(Night, AFullDiskIsBlamedOnNoPatchAndWordsAloneAreNoFullDisk) {
+  if (!tries("mkdir ../small && unshare -rm mount -t tmpfs none ../small").ok()) {
+    GTEST_SKIP() << "this needs a mount namespace";
+  }
+  write_file(root() / "build", "if grep -q tuned rows.cu; then head -c 40M /dev/zero > large; fi\n");
+  write_file(home() / "script", R"sh(mount -t tmpfs -o size=20M none ../small
+kernhone optimize rows.cu --build 'sh build' --configurations 1 -o ../small/run; echo "status $?"
+mount -o remount,size=1G ../small
+kernhone resume ../small/run && ls ../small/run/patches)sh");
   environment_.erase("KERNHONE_CUDA_HOME");
-  write_file(root() / "kernhone.toml", "build = '''bash -c \"" + build + "\"'''\n");
-  const Finished finished = tries("kernhone optimize rows.cu --configurations 1");
+  const Finished finished = types("unshare -rm sh ../script");
   if (contains(finished.errors, "there is no CUDA Toolkit")) {
     GTEST_SKIP() << "this needs the CUDA Toolkit";
   }
-  EXPECT_EQ(finished.status, 1);
   EXPECT_THAT(finished.errors, AllOf(HasSubstr("ran out of disk"), HasSubstr("go on with `kernhone resume")));
-  fs::remove(home() / "full");
-  types("kernhone resume");
-  EXPECT_THAT(patches(), SizeIs(1));
+  EXPECT_THAT(finished.output, AllOf(HasSubstr("status 1"), HasSubstr("row_dot.patch")));
+  EXPECT_NO_THROW(require_room("#error No space left on device", home()));
+}
+
+TEST_F(Night, OfTwoThatStartAtOnceNeitherSpoilsTheRun) {
+  for (int round = 0; round < 5; ++round) {
+    start_afresh();
+    types("for job in 1 2; do kernhone optimize sum.cu --dry-run & done; wait");
+    EXPECT_TRUE(Record::open(root() / "kernhone-run").state().discovered);
+  }
+}
+
+TEST_F(Night, ASearchThatTheTimeLimitEndedGoesOn) {
+  EXPECT_THAT(types("kernhone optimize rows.cu --configurations 1 --time-limit 0.001s").output,
+              AllOf(HasSubstr("the time limit came first"), HasSubstr("`kernhone resume` goes on with it")));
+  EXPECT_THAT(types("kernhone resume").errors, HasSubstr("Kernels, by their"));
+  EXPECT_THAT(types("kernhone resume --time-limit 1h").output,
+              AllOf(HasSubstr("improved"), Not(HasSubstr("goes on with it"))));
 }
 
 TEST_F(Night, OnATerminalTheLastLineIsLive) {

@@ -331,6 +331,13 @@ TEST(Extract, SaysWhyALaunchCannotBeRewritten) {
               ElementsAre("it is in device code"));
 }
 
+TEST(Extract, KeepsAConstantThatOnlyAPragmaNames) {
+  EXPECT_THAT(kernel_from("constexpr int COUNT = 4;\n__global__ void k(float* a) {\n#pragma unroll "
+                          "COUNT\nfor (int i = 0; i < 9; ++i) a[i] = 0;\n}")
+                  .source,
+              HasSubstr("constexpr int COUNT = 4;"));
+}
+
 TEST(Extract, FindsFeatures) {
   const Features plain = features_of("a[threadIdx.y + blockIdx.x * blockDim.z] = ((float4*)a)->x;");
   EXPECT_THAT(plain.thread_axes, ElementsAre(false, true, false));

@@ -57,7 +57,7 @@ class Jit : public User {
     write_file(root() / "accumulate.cl", accumulate);
   }
 
-  jit::Stream stream() const { return jit::opencl(queue_->get()); }
+  jit::Stream stream() const { return jit::Stream::opencl(queue_->get()); }
 
   jit::Kernel load(Miss on_miss, jit::Options options = {}, const std::string& name = "accumulate.cl") {
     log_.clear();
@@ -133,6 +133,34 @@ TEST_F(Jit, AMissTakesTheNearestResultOrTunesInTheBackground) {
   EXPECT_EQ(launches(load(Miss::background), 50), Match::another_shape);
 }
 
+TEST_F(Jit, AResultFromAPoorerSearchDoesNotStand) {
+  const Buffer both = buffer(100, 3);
+  EXPECT_THAT(load(Miss::tune).bind(100, 2, both.get(), both.get()).prepare(stream()).configuration,
+              ElementsAre(Pair("WAY", 0)));
+  launches(load(Miss::tune, {.configurations = 1}), 100);
+  EXPECT_THAT(types("kernhone tune accumulate.cl --shape n=100,factor=1").output, HasSubstr("with WAY=1"));
+  launches(load(Miss::tune), 100);
+  EXPECT_THAT(log_, IsEmpty());
+}
+
+TEST_F(Jit, NeitherSentinelsNorNansHideAWrongConfiguration) {
+  for (const std::string value : {"i % 2 == 0 ? -1e9f : (WRONG ? 0 : x[i])",
+                                  "sqrt(x[i]) + sqrt(x[(i + 1) % n]) + (WRONG ? 0 : sqrt(x[(i + 2) % n]))"}) {
+    write_file(
+        root() / "a.cl",
+        "#pragma kernhone entry f(int n, const float x[n], float y[n])\n#pragma kernhone tune WRONG = 0, "
+        "1\n#pragma kernhone launch f<<<n, 1>>>(n, x, y)\n"
+        "__kernel void f(int n, __global float* x, __global float* y) { int i = get_global_id(0); y[i] = " +
+            value + "; }");
+    EXPECT_THAT(types("kernhone tune a.cl --shape n=64").output,
+                HasSubstr("wrong result: 1, such as WRONG=1"));
+  }
+  write_file(root() / "a.cl", replace_all(file("a.cl"), "const float x", "const int x"));
+  EXPECT_THAT(refused("kernhone tune a.cl --shape n=64"), HasSubstr("add x=FILE"));
+  EXPECT_THAT(refused("kernhone tune a.cl --shape n=64 --extra-arg=-isystem/x"),
+              HasSubstr("could not follow the headers"));
+}
+
 TEST_F(Jit, ThreadsShareOneKernel) {
   const jit::Kernel kernel = load(Miss::background, {.configurations = 1});
   parallel_for(
@@ -198,7 +226,7 @@ TEST_F(Jit, MisuseIsExplained) {
               HasSubstr("argument 1 does not fit `int n`"));
   EXPECT_THAT(complaint([&] { kernel.bind(1L << 40, 2, nullptr, nullptr); }),
               HasSubstr("does not fit `int n`"));
-  EXPECT_THAT(complaint([&] { kernel.launch(jit::opencl(nullptr), 1, 2, nullptr, nullptr); }),
+  EXPECT_THAT(complaint([&] { kernel.launch(jit::Stream::opencl(nullptr), 1, 2, nullptr, nullptr); }),
               HasSubstr("no OpenCL queue"));
   EXPECT_THAT(complaint([&] { load(Miss::tune, {}, "missing.cl"); }),
               HasSubstr("missing.cl: cannot read it"));

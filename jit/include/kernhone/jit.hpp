@@ -14,9 +14,10 @@
 // Compiles a kernel just in time, and tunes it for each shape and each GPU. It needs C++17.
 //
 //     kernhone::jit::Kernel rmsnorm("rmsnorm.cu");
-//     rmsnorm.launch(kernhone::jit::cuda(stream), rows, cols, x, weight, y, 1e-6f);
+//     rmsnorm.launch(kernhone::jit::Stream::cuda(stream), rows, cols, x, weight, y, 1e-6f);
 //
-// Any number of threads may use one Kernel at once.
+// Any number of threads may use one Kernel at once. Later releases keep source code working, but may need it
+// compiled again.
 #pragma GCC visibility push(default)
 namespace kernhone::jit {
 
@@ -29,14 +30,14 @@ class Error : public std::runtime_error {
 struct Stream {
   enum class Api { cuda, hip, opencl };
 
+  // A cudaStream_t or CUstream of the thread's current device, a hipStream_t, or a cl_command_queue.
+  static Stream cuda(void* stream = nullptr) { return {Api::cuda, stream}; }
+  static Stream hip(void* stream = nullptr) { return {Api::hip, stream}; }
+  static Stream opencl(void* queue) { return {Api::opencl, queue}; }
+
   Api api;
   void* handle;
 };
-
-// A cudaStream_t or CUstream of the thread's current device, a hipStream_t, or a cl_command_queue.
-inline Stream cuda(void* stream = nullptr) { return {Stream::Api::cuda, stream}; }
-inline Stream hip(void* stream = nullptr) { return {Stream::Api::hip, stream}; }
-inline Stream opencl(void* queue) { return {Stream::Api::opencl, queue}; }
 
 // What a launch does when no result is stored for its shape and device.
 enum class Miss {
@@ -93,12 +94,13 @@ struct OriginalLaunch {
   std::uint32_t shared = 0;
 };
 
-// A number, a device pointer or a cl_mem, or a struct, which must outlive the call that it is passed to.
+namespace detail {
+
 struct Argument {
   enum class Kind { integer, real, pointer, bytes, original_launch };
 
   template <class T>
-  Argument(const T& value) {
+  explicit Argument(const T& value) {
     static_assert(std::is_trivially_copyable_v<T> && !std::is_array_v<T>, "a kernel cannot take this");
     if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
       kind = Kind::integer;
@@ -123,6 +125,8 @@ struct Argument {
   std::size_t size = 0;
 };
 
+}  // namespace detail
+
 class __attribute__((visibility("hidden"))) Dispatcher;
 
 // A Kernel with its arguments. It must not outlive the Kernel.
@@ -134,7 +138,7 @@ class Call {
 
  private:
   friend class Kernel;
-  Call(Dispatcher& dispatcher, std::initializer_list<Argument> arguments);
+  Call(Dispatcher& dispatcher, std::initializer_list<detail::Argument> arguments);
 
   Dispatcher* dispatcher_;
   std::vector<std::uint8_t> arguments_;
@@ -149,9 +153,10 @@ class Kernel {
   // Ends any tuning. Its launches must have finished.
   ~Kernel();
 
+  // Each is a number, a device pointer or a cl_mem, or a struct, and is copied.
   template <class... Arguments>
   Call bind(const Arguments&... arguments) const {
-    return Call(*dispatcher_, {Argument(arguments)...});
+    return Call(*dispatcher_, {detail::Argument(arguments)...});
   }
 
   template <class... Arguments>
