@@ -207,7 +207,7 @@ Winner two_steps() {
   return {.kernel = sample_kernel(), .proposal = {.text = plan}};
 }
 
-Comparison compared(const Workspace::Recording& before, const Workspace::Recording& after) {
+KernelTimes compared(const Workspace::Recording& before, const Workspace::Recording& after) {
   return compare({&before}, {&after}, {two_steps()});
 }
 
