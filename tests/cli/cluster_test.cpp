@@ -96,18 +96,27 @@ PartitionName=closed Nodes=localhost State=DOWN
   std::list<Server> daemons_;
 };
 
-TEST_F(Cluster, TheJobGoesOutAsJobsAndOutlivesAWorkerThatIsKilled) {
+TEST_F(Cluster, TheJobGoesOutAsJobsAndOutlivesWorkersThatAreKilled) {
   types(optimize());
   const FileTexts here = patches();
   const std::size_t calls = take_calls().size();
   start_afresh();
-  const Finished finished = interferes(
-      optimize() + " --slurm '--partition=open --time=10'",
-      until("grep -q 'row_dot: .* a launch' ../log") +
-          R"sh(scancel --batch --signal=KILL "$(sed -n 's/.*row_dot: running as job //p' ../log)")sh");
-  EXPECT_TRUE(finished.ok()) << finished.errors;
-  EXPECT_THAT(finished.errors,
-              ContainsRegex("row_dot: its worker ended as [A-Z]+ in job [0-9]+_[01], so another goes on"));
+  // Each kernel loses a worker at its first variant: one outright, and one with the signals of a pre-emption.
+  write_file(home() / "bin/clang++-22", R"sh(#!/bin/sh
+job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
+source=$(mktemp) && cat > "$source"
+if grep -q row_dot_tuned "$source" && mkdir "$0.killed"; then scancel --batch --signal=KILL "$job"; sleep 60; fi
+if grep -q SPARE "$source" && mkdir "$0.cancelled"; then scancel "$job"; sleep 60; fi
+exec < "$source" && rm "$source"
+PATH=${PATH#*:} exec clang++-22 "$@"
+)sh");
+  const Finished finished = types("chmod +x ../bin/* && PATH=$PWD/../bin:$PATH " + optimize() +
+                                  " --slurm '--partition=open --time=10'");
+  for (const std::string kernel : {"row_dot", "total"}) {
+    EXPECT_THAT(
+        finished.errors,
+        ContainsRegex(kernel + ": its worker ended as [A-Z]+ in job [0-9]+_[01], so another goes on"));
+  }
   EXPECT_EQ(patches(), here);
   EXPECT_THAT(take_calls(), SizeIs(calls));
   EXPECT_EQ(result().at("model").at("calls"), calls);
