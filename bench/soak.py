@@ -129,24 +129,20 @@ def soak(kernhone: Path, trials: int, folder: Path) -> None:
             ]
             descriptors = len(list(Path(f"/proc/{job.pid}/fd").iterdir()))
             files = sum(len(names) + len(folders) for _, folders, names in os.walk(temporary))
-            print(
-                f"| {tuned:,} | {sizes[job.pid]:.0f} | {max(ours, default=0):.0f} | {len(sizes)} | {descriptors} | {files} |",
-                flush=True,
-            )
+            memory = f"{sizes[job.pid]:.0f} | {max(ours, default=0):.0f}"
+            print(f"| {tuned:,} | {memory} | {len(sizes)} | {descriptors} | {files} |", flush=True)
             if not half.exists() and 2 * tuned >= trials:
                 subprocess.run([kernhone, "report"], cwd=project, check=True, capture_output=True)
                 half.write_bytes(report.read_bytes())
     if job.returncode != 0:
         sys.exit((folder / "log").read_text())
     print(f"\n{trials_in(report):,} trials took {(time.monotonic() - began) / 60:.1f} min.")
-    print(
-        f"Left: {len(processes_of(str(temporary)))} processes, {len(list(temporary.iterdir()))} temporary files."
-    )
+    left = len(processes_of(str(temporary)))
+    print(f"Left: {left} processes, {len(list(temporary.iterdir()))} temporary files.")
     print("The run's folder holds", ", ".join(sorted(each.name for each in report.parent.iterdir())))
     seconds = statistics.median(opening_time(folder) for _ in range(5))
-    print(
-        f"A report of {trials_in(half):,} trials has {half.stat().st_size / 1e6:.1f} MB, and opens in {seconds:.2f} s."
-    )
+    megabytes = half.stat().st_size / 1e6
+    print(f"A report of {trials_in(half):,} trials has {megabytes:.1f} MB, and opens in {seconds:.2f} s.")
 
 
 def main() -> None:
