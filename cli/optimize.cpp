@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "agent/plan.hpp"
 #include "cli/commands.hpp"
@@ -19,7 +20,7 @@ constexpr double job_margin = 10;
 
 // Inside a Slurm job, the job's own end is a limit too.
 double time_limit_of(const Settings& settings) {
-  const double job_end = std::atof(environment_value("SLURM_JOB_END_TIME").value_or("0").c_str());
+  const double job_end = std::strtod(environment_value("SLURM_JOB_END_TIME").value_or("0").c_str(), nullptr);
   const double in_job = job_end - seconds_now() - job_margin;
   return in_job > 0 && (settings.time_limit <= 0 || in_job < settings.time_limit) ? in_job
                                                                                   : settings.time_limit;

@@ -70,15 +70,13 @@ class Sketcher {
         sketch.smallest_size = size > 1 && (sketch.smallest_size == 0 || size < sketch.smallest_size)
                                    ? size
                                    : sketch.smallest_size;
-      } else if (is_integer(type.kind)) {
-        sketch.unknown.push_back(path);
       } else if (type.kind == TypeKind::pointer) {
         add_pointer(path, lane.offset, type.element);
       } else if (is_local_memory(type) && known.count) {
         store(&bytes[lane.offset], *known.count);
         sketch.workload.geometry.shared +=
             (*known.count + local_memory_alignment - 1) / local_memory_alignment * local_memory_alignment;
-      } else if (is_local_memory(type)) {
+      } else if (is_integer(type.kind) || is_local_memory(type)) {
         sketch.unknown.push_back(path);
       }
     }

@@ -149,6 +149,17 @@ TEST_F(Night, ASearchThatTheTimeLimitEndedGoesOn) {
               AllOf(HasSubstr("improved"), Not(HasSubstr("goes on with it"))));
 }
 
+TEST_F(Night, TheEndOfTheSlurmJobIsALimitIfItComesFirst) {
+  const auto plan_with = [&](const std::string& end, const std::string& limit) {
+    return types("SLURM_JOB_END_TIME=" + end + " kernhone optimize sum.cu --dry-run " + limit).output;
+  };
+  const std::string in_five_hours = "$(($(date +%s) + 18000))";
+  EXPECT_THAT(plan_with(in_five_hours, ""), HasSubstr("5.0 h in all"));
+  EXPECT_THAT(plan_with(in_five_hours, "--time-limit 10h"), HasSubstr("5.0 h in all"));
+  EXPECT_THAT(plan_with(in_five_hours, "--time-limit 3h"), HasSubstr("3.0 h in all"));
+  EXPECT_THAT(plan_with("never", "--time-limit 3h"), HasSubstr("3.0 h in all"));
+}
+
 TEST_F(Night, OnATerminalTheLastLineIsLive) {
   const std::string output =
       types("TERM=xterm script -qec 'kernhone optimize -k row_dot --configurations 2' /dev/null").output;
