@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "agent/stages.hpp"
 #include "kernel/description.hpp"
 #include "support/text.hpp"
 
@@ -18,7 +19,7 @@ std::string kernels_text(const Run& run) {
   std::string text = fmt::format("Kernels, by their {}share of the kernel time:\n",
                                  run.state.synthesised ? "estimated " : "");
   for (const KernelState& kernel : run.state.kernels) {
-    const bool is_small = kernel.share < 0.01 && run.settings.kernels.empty();
+    const bool is_small = kernel.share < least_share && run.settings.kernels.empty();
     text += fmt::format("{:5.1f}%  {}{}\n", 100 * kernel.share, kernel.id,
                         !kernel.has_mep ? ": skipped: " + std::string(trim(first_lines(kernel.reason, 1)))
                         : is_small      ? ": only if it has 1% once the larger ones are faster"

@@ -7,8 +7,6 @@
 namespace kernhone {
 namespace {
 
-constexpr double least_share = 0.01;
-
 void note_gaps(const Run& run, KernelState& kernel) {
   for (const std::string& gap : read_gaps(run.mep_folder(kernel.id))) {
     if (const std::string note = "Not checked: " + gap + "."; std::ranges::count(kernel.notes, note) == 0) {

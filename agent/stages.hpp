@@ -14,7 +14,10 @@ bool is_complete(const RunState& state);
 // on.
 void prepare(Run& run, bool adds_device);
 
-// Whether the kernel has enough of the time that is left once the rewrites have made the larger ones faster.
+inline constexpr double least_share = 0.01;
+
+// Whether the kernel has that share of the time that is left once the rewrites have made the larger ones
+// faster.
 bool is_worth_searching(const Run& run, const KernelState& kernel);
 void pass_over(KernelState& kernel);
 

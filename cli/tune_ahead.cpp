@@ -164,9 +164,10 @@ int tune_ahead_command(const Arguments& arguments) {
     const TempFolder work;
     jit::run_job(work.path(), job);
     const jit::Result result = cache.find(jit::identity_in(work.path()), shape).value();
-    results.push_back(describe(source, result, jit::trials_in(work.path())));
+    const std::vector<jit::Tried> trials = jit::trials_in(work.path());
+    results.push_back(describe(source, result, trials));
     if (!arguments.json) {
-      show(source, result, jit::trials_in(work.path()));
+      show(source, result, trials);
     }
   }
   if (!arguments.exported.empty()) {

@@ -27,9 +27,8 @@ constexpr const char* head = R"(<!doctype html>
 )";
 
 std::string headline(const RunState& state) {
-  const auto count = static_cast<std::size_t>(std::ranges::count_if(
-      state.kernels, [](const KernelState& kernel) { return !kernel.patch().empty(); }));
-  const std::string patches = count == 1 ? "1 patch" : fmt::format("{} patches", count);
+  const std::size_t count = patch_count(state);
+  const std::string patches = count_text(count, "patch");
   return !state.finished              ? "The run has not finished"
          : count == 0                 ? "There is no patch to take"
          : state.application.verified ? "Take " + patches
@@ -38,14 +37,12 @@ std::string headline(const RunState& state) {
 
 std::string verdict_html(const Page& page) {
   const RunState& state = page.state;
-  const bool has_patches =
-      std::ranges::any_of(state.kernels, [](const KernelState& kernel) { return !kernel.patch().empty(); });
   return fmt::format(
       "<header class={}><h1>{}</h1>{}{}</header>\n",
       state.finished && state.application.verified ? "verified" : "open", headline(state),
       paragraph((state.finished ? verdict_text(state) : "This is what it has found so far. ") +
                 usage_text(state.usage)),
-      state.finished && has_patches
+      state.finished && patch_count(state) > 0
           ? block(fmt::format("git am --keep-cr {}/*.patch", shell_word((page.path / "patches").string())))
           : "");
 }

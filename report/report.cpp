@@ -49,11 +49,6 @@ Json elsewhere_json(const KernelState& kernel) {
   return json;
 }
 
-bool has_patches(const RunState& state) {
-  return std::ranges::any_of(state.kernels,
-                             [](const KernelState& kernel) { return !kernel.patch().empty(); });
-}
-
 Json kernel_json(const KernelState& kernel, const std::vector<Attempt>& attempts) {
   const std::optional<Improvement>& won = kernel.improvement;
   return {{"id", kernel.id},
@@ -113,6 +108,11 @@ std::string usage_text(const Usage& usage) {
   return text + (usage.incomplete ? "Some requests got no reply; `kernhone resume` sends them again.\n" : "");
 }
 
+std::size_t patch_count(const RunState& state) {
+  return std::ranges::count_if(state.kernels,
+                               [](const KernelState& kernel) { return !kernel.patch().empty(); });
+}
+
 std::string verdict_text(const RunState& state) {
   const ApplicationResult& application = state.application;
   if (!state.finished) {
@@ -123,9 +123,8 @@ std::string verdict_text(const RunState& state) {
   text +=
       state.synthesised ? "The inputs were synthesised from the source, and the shares are estimates.\n" : "";
   if (std::ranges::count(state.kernels, Status::improved, &KernelState::status) == 0) {
-    return text + (has_patches(state) ? "The patches hold only other devices' code.\n"
-
-                                      : "No patch was made.\n");
+    return text +
+           (patch_count(state) > 0 ? "The patches hold only other devices' code.\n" : "No patch was made.\n");
   }
   text += state.device.measured
               ? fmt::format("Measured on {}.\n", state.device.name)
@@ -174,7 +173,7 @@ std::string summary_text(const RunState& state, const fs::path& folder) {
   }
   text += fmt::format("\n{}{}Report: {}\n", usage_text(state.usage), verdict_text(state),
                       (folder / "report.html").string());
-  if (state.finished && has_patches(state)) {
+  if (state.finished && patch_count(state) > 0) {
     text += fmt::format("Apply the patches with:\n  git am --keep-cr {}/*.patch\n",
                         shell_word((folder / "patches").string()));
   }

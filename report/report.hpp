@@ -17,6 +17,7 @@ std::string verdict_text(const RunState& state);
 // What the model was asked, and why no more; "" if there was none.
 std::string usage_text(const Usage& usage);
 std::string_view status_name(Status status);
+std::size_t patch_count(const RunState& state);
 
 // result.json and report.html.
 void write_reports(const Record& record, const fs::path& folder);
