@@ -29,9 +29,13 @@ std::vector<std::size_t> gpus_of(const DeviceInfo& device) {
 
 void search_here(Run& run, PatternStore& patterns) {
   const std::vector<std::size_t> gpus = gpus_of(run.state.device);
-  if (gpus.size() > 1 && std::ranges::count(run.state.kernels, Status::waiting, &KernelState::status) > 1) {
-    run.progress(fmt::format("searching on {} GPUs", gpus.size()));
-    Dispatcher(run, patterns, schedule_on_gpus(run.state.device.backend, gpus)).search_kernels();
+  if ((gpus.size() > 1 || run.settings.jobs > 1) &&
+      std::ranges::count(run.state.kernels, Status::waiting, &KernelState::status) > 1) {
+    run.progress(fmt::format("searching up to {} kernels at once{}",
+                             std::max<std::size_t>(gpus.size(), 1) * run.settings.jobs,
+                             gpus.size() > 1 ? fmt::format(", on {} GPUs", gpus.size()) : ""));
+    Dispatcher(run, patterns, schedule_on_gpus(run.state.device.backend, gpus, run.settings.jobs))
+        .search_kernels();
   } else {
     search_kernels(run, patterns);
   }

@@ -155,6 +155,7 @@ void read_into(ProjectFile& file, const fs::path& path, bool is_users) {
                   {"time_limit", parsed_into(settings.time_limit, parse_duration, "8h")},
                   {"app_time_limit", parsed_into(settings.app_time_limit, parse_duration, "2m")},
                   {"snapshot_gib", into(settings.snapshot_gib, 0.0, most_snapshot_gib)},
+                  {"jobs", into(settings.jobs, 1, most_jobs)},
                   {"repairs", into(settings.repairs, 0, most_repairs)},
                   {"kernel", [](const toml::node&) {}}});
   // A project that was cloned from anywhere must not choose where its source goes, or what the user pays.

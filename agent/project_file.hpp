@@ -17,6 +17,7 @@ inline constexpr int most_candidates = 100;
 inline constexpr int most_configurations = 1000000;
 inline constexpr int most_repairs = 10;
 inline constexpr int most_requests = 64;
+inline constexpr int most_jobs = 64;
 inline constexpr int most_reply_tokens = 1000000;
 inline constexpr std::int64_t most_tokens = 1000000000000;
 inline constexpr double most_cost = 1000000;

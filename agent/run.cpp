@@ -184,7 +184,8 @@ void Run::save() {
 }
 
 RunnerOptions Run::runner_options(const std::string& kernel) const {
-  return {state.device.backend, target_gpu(), project_file.accuracy_of(kernel, settings.exact)};
+  return {state.device.backend, target_gpu(), project_file.accuracy_of(kernel, settings.exact),
+          settings.jobs};
 }
 
 void Run::choose_device() {

@@ -172,7 +172,7 @@ void Search::tune_further(Attempt& attempt, std::size_t budget) {
 void Search::judge_as_written(Attempt& attempt) {
   run_.status(fmt::format("{}: trying `{}`", state_.id, attempt.proposal.strategy));
   attempt.trials.clear();
-  std::optional<Trial> refusal = runner().screen(attempt.proposal.text);
+  std::optional<Trial> refusal = runner().screen(attempt.proposal.text, attempt.proposal.keeps_statements);
   if (const auto obstacle =
           refusal ? std::nullopt : patch_obstacle(mep_.kernel, parse_variant(attempt.proposal.text))) {
     refusal = {.outcome = Outcome::malformed, .detail = *obstacle};

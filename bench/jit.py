@@ -43,14 +43,32 @@ def print_table(head: list[str], rows: list[list[str]]) -> None:
     print(flush=True)
 
 
+def search(options: argparse.Namespace, source: Path, wanted: list[str]) -> list[Any]:
+    """The trials of each shape. They are kept, so that a second call needs no GPU."""
+    results = []
+    for index, shape in enumerate(wanted):
+        trials = options.work / f"{source.stem}-{index}.json"
+        if not trials.exists():
+            command = [options.build / "bin" / "kernhone", "tune", source, "--shape", shape]
+            command += ["--cache", options.work / source.stem, "--configurations", options.configurations]
+            trials.write_bytes(subprocess.check_output([*command, "--json"]))
+        results.append(json.loads(trials.read_text())[0])
+    return results
+
+
+def search_winners(options: argparse.Namespace, name: str) -> tuple[list[Any], list[Any]]:
+    """Each shape's own search, and one that is held to the default and the winners of all shapes."""
+    results = search(options, source_of(name), SHAPES[name])
+    configs = [results[0]["trials"][0]["config"], *(result["config"] for result in results)]
+    allowed = " || ".join(" && ".join(f"{key} == {value}" for key, value in each.items()) for each in configs)
+    winners = options.work / f"{name}_winners.cu"
+    winners.write_text(f"{source_of(name).read_text()}#pragma kernhone require {allowed}\n")
+    return results, search(options, winners, SHAPES[name])
+
+
 def tune(options: argparse.Namespace) -> None:
     for name in options.only:
-        for index, shape in enumerate(SHAPES[name]):
-            trials = options.work / f"{name}-{index}.json"
-            if not trials.exists():
-                command = [options.build / "bin" / "kernhone", "tune", source_of(name), "--shape", shape]
-                command += ["--cache", options.work / name, "--configurations", options.configurations]
-                trials.write_bytes(subprocess.check_output([*command, "--json"]))
+        search_winners(options, name)
 
 
 def microseconds(torch: Any, contenders: list[Callable[[], object]]) -> list[float]:
@@ -137,10 +155,10 @@ def time_rmsnorm(torch: Any, launch: Callable[..., None], rows: int) -> tuple[li
     def theirs(values: Any) -> Any:
         return torch.nn.functional.rms_norm(values, (COLUMNS,), weight.to(values.dtype), 1e-6)
 
-    times = microseconds(
-        torch, [lambda: launch(rows, COLUMNS, x, weight, y), lambda: theirs(x), lambda: copy.copy_(x)]
-    )
-    return times, [error_text(each, theirs(x.double())) for each in (y, theirs(x))]
+    # In a graph, a large `copy_` goes to the copy engine, which is slower than a kernel.
+    copies = [lambda: copy.copy_(x), lambda: torch.neg(x, out=copy)]
+    times = microseconds(torch, [lambda: launch(rows, COLUMNS, x, weight, y), lambda: theirs(x), *copies])
+    return [*times[:2], min(times[2:])], [error_text(each, theirs(x.double())) for each in (y, theirs(x))]
 
 
 def print_comparison(
@@ -195,22 +213,20 @@ def instructions_in(cached: Path) -> frozenset[str]:
 
 def shapes(options: argparse.Namespace) -> None:
     for name in options.only:
-        results = [json.loads(file.read_text())[0] for file in sorted(options.work.glob(f"{name}-*.json"))]
+        results, crossed = search_winners(options, name)
         times = [
             {str(each["config"]): each["seconds"] for each in result["trials"] if each["outcome"] == "passed"}
-            for result in results
+            for result in crossed
         ]
         rows = []
-        for result, own in zip(results, times, strict=True):
-            best = min(own, key=own.__getitem__)
+        for result in results:
+            best = str(result["config"])
             losses = [
-                f"{other[best] / min(other.values()):.2f}x" if best in other else "not tried"
-                for other in times
+                f"{other[best] / min(other.values()):.2f}x" if best in other else "unfit" for other in times
             ]
             binaries = {each["binary"] for each in result["trials"]} - {""}
-            rows.append(
-                [result["shape"], *losses, str(len(result["trials"])), str(len(own)), str(len(binaries))]
-            )
+            right = sum(each["outcome"] == "passed" for each in result["trials"])
+            rows.append([result["shape"], *losses, *map(str, (len(result["trials"]), right, len(binaries)))])
         print_table(
             ["The best for", *(result["shape"] for result in results), "Tried", "Right", "Binaries"], rows
         )
@@ -227,7 +243,7 @@ def main() -> None:
     parser.add_argument("action", choices=actions)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--work", type=Path, default=ROOT / "build" / "jit-bench")
-    parser.add_argument("--configurations", default="10000", help="by default, all")
+    parser.add_argument("--configurations", default="64", help="for each shape")
     parser.add_argument("--only", nargs="+", choices=SHAPES, default=list(SHAPES))
     options = parser.parse_args()
     sources = b"".join(source_of(name).read_bytes() for name in SHAPES)

@@ -88,6 +88,8 @@ void add_search_options(CLI::App& command, Settings& settings) {
                    "Let prompts hold other projects' code from the patterns");
   add_budget_options(command, settings);
   add_configurations_option(command, settings);
+  command.add_option("--jobs", settings.jobs, "Kernels to search at once on each GPU")
+      ->check(CLI::Range(1, most_jobs));
   command.add_option_function<std::string>(
       "--time-limit", [&](const std::string& text) { settings.time_limit = parse_duration(text); },
       "As in 30m or 8h");
@@ -129,6 +131,7 @@ void take_given(const CLI::App& command, const Settings& given, Settings& settin
   take("--reply-tokens", &Settings::reply_tokens);
   take("--requests", &Settings::requests);
   take("--snapshot-gib", &Settings::snapshot_gib);
+  take("--jobs", &Settings::jobs);
   take("--slurm", &Settings::slurm);
 }
 

@@ -44,7 +44,7 @@ KERNHONE_JSON_DEFINE(Bottleneck, limit, floor_seconds, facts, bytes, operations,
 KERNHONE_JSON_DEFINE(Counts, warps, warp_instructions, requests, sectors, shared_requests, bank_conflicts,
                      atomics, active_lanes, least_sectors)
 KERNHONE_JSON_DEFINE(Finding, kind, message, memory, same_value)
-KERNHONE_JSON_DEFINE(Proposal, origin, strategy, text)
+KERNHONE_JSON_DEFINE(Proposal, origin, strategy, text, keeps_statements)
 KERNHONE_JSON_DEFINE(Timing, original, variant, low, high, samples)
 KERNHONE_JSON_DEFINE(Evidence, workloads, probes, bit_exact, largest_error, tolerance, checks, checks_missing,
                      notes)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -14,6 +15,22 @@ inline fs::path gpu_turn_file() {
   std::erase(gpus, '/');
   return cache_folder() / ("gpu-" + gpus.substr(0, gpus.find(',')) + ".lock");
 }
+
+// That lock, alone for what is timed, or shared for what is not.
+class GpuTurn {
+ public:
+  enum class Kind { alone, shared };
+
+  explicit GpuTurn(Kind kind = Kind::alone) {
+    const fs::path file = gpu_turn_file();
+    // Whoever waits holds up those behind, or a stream of sharers would never let it in.
+    const FileLock queue(fs::path(file).replace_extension("queue"));
+    lock_.emplace(file, kind == Kind::alone ? FileLock::Mode::wait : FileLock::Mode::share);
+  }
+
+ private:
+  std::optional<FileLock> lock_;
+};
 
 // The environment in which a child's first GPU is this process's GPU of that number. HIP takes CUDA's
 // variable where its own is not set.

@@ -81,6 +81,8 @@ struct Proposal {
   // What it does, as the end of a commit's subject: "keep the sum in a register".
   std::string strategy;
   std::string text;
+  // A rewrite that prints the original's own statements again says so, since their text may differ.
+  bool keeps_statements = false;
 };
 
 }  // namespace kernhone

@@ -385,7 +385,8 @@ class Printer {
     }
     const bool plain = code_.constant(launch.shared) || launch.shared == name_expression("shared");
     const Expression shared = plain ? launch.shared : local("bytes" + number, launch.shared);
-    if (!code_.constant(threads) || code_.constant(shared) != 0) {
+    // Asking also loads the kernel, which would otherwise stall the plan between two launches.
+    if (!code_.constant(threads) || code_.constant(shared) != 0 || !launches_.empty()) {
       add_once(limits_, fmt::format("{}{}({}, {}, {})", code_.helper("can_launch"),
                                     variant_.defines(launch.kernel) ? "" : "<" + original_type() + ">",
                                     callee, code_.value(threads), code_.value(shared)));

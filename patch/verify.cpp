@@ -382,6 +382,8 @@ class Verifier {
                 std::min(wall.second, again.finished.seconds)};
       }
     }
+    // The last first, as they may be erased.
+    std::map<std::size_t, std::string, std::greater<>> no_gains;
     for (std::size_t i = 0; i < winners.size(); ++i) {
       Winner& winner = winners[i];
       winner.application_speedup = after[i] > 0 ? before[i] / after[i] : 0;
@@ -389,7 +391,7 @@ class Verifier {
         result_.dropped[winner.kernel.id] =
             "its new code never ran in the application" + demands_text(winner);
       } else if (*winner.application_speedup < least_gain) {
-        result_.dropped[winner.kernel.id] =
+        no_gains[i] =
             fmt::format("{:.2f}x alone, but {:.2f}x in the application{}", winner.trial.timing.speedup(),
                         *winner.application_speedup, demands_text(winner));
       }
@@ -400,14 +402,17 @@ class Verifier {
     const auto is_dropped = [&](const Winner& winner) { return result_.dropped.contains(winner.kernel.id); };
     // A patch can slow the kernels after it, through what it leaves in the cache. Nothing tells which one
     // did.
-    if (std::ranges::none_of(winners, is_dropped) && is_slower_in_all()) {
+    if (no_gains.empty() && std::ranges::none_of(winners, is_dropped) && is_slower_in_all()) {
       const auto saving = [&](std::size_t i) { return before[i] - after[i]; };
       const Winner& least = winners[std::ranges::min(std::views::iota(0UL, winners.size()), {}, saving)];
       result_.dropped[least.kernel.id] =
           fmt::format("{:.2f}x in the application, but its kernels together were {:.2f}x",
                       *least.application_speedup, *result_.kernel_speedup);
     }
-    return std::erase_if(winners, is_dropped) == 0;
+    for (const auto& [index, failure] : no_gains) {
+      replace_or_drop(winners, index, failure);
+    }
+    return std::erase_if(winners, is_dropped) == 0 && no_gains.empty();
   }
 
   void add_evidence(Winner& winner) {

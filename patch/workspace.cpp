@@ -302,7 +302,7 @@ Finished Workspace::build_patched(const std::map<std::string, std::string>& file
 
 Finished Workspace::run_in(Tree tree, Command command) {
   Links::copy(tree == Tree::base ? base() : folder_ / "patched", running_copy());
-  const auto turn = command.environment.empty() ? nullptr : std::make_unique<FileLock>(gpu_turn_file());
+  const auto turn = command.environment.empty() ? nullptr : std::make_unique<GpuTurn>();
   return run_at(running_copy(), std::move(command));
 }
 

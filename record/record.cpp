@@ -17,7 +17,7 @@ namespace kernhone {
 KERNHONE_JSON_DEFINE(Settings, root, sources, database, build, extra_args, check, application, kernels, model,
                      device, target_gpu, rounds, candidates, configurations, time_limit, exact, repairs,
                      requests, reply_tokens, max_tokens, max_cost, prices, prompts, share_code,
-                     app_time_limit, snapshot_gib, slurm)
+                     app_time_limit, snapshot_gib, slurm, jobs)
 KERNHONE_JSON_DEFINE(Attempt, id, round, proposal, trials, examined, confirmed, untuned, idea, drawn_from,
                      rival, bottleneck)
 KERNHONE_JSON_DEFINE(Usage, calls, input_tokens, cached_tokens, output_tokens, estimated, cost, stopped,

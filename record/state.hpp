@@ -54,6 +54,8 @@ struct Settings {
   double snapshot_gib = 0;
   // sbatch's options, if the work that needs a device goes out as jobs.
   std::optional<std::string> slurm;
+  // Kernels that are searched at once on each GPU.
+  int jobs = 1;
 
   bool operator==(const Settings&) const = default;
 };

@@ -70,6 +70,9 @@ void store_integer(Bytes& bytes, const Lane& lane, std::size_t index, std::int64
 inline bool same_bits(const Bytes& a, const Bytes& b, const Lane& lane, std::size_t index) {
   const std::uint8_t* first = a.data() + lane.at(index);
   const std::uint8_t* second = b.data() + lane.at(index);
+  if (lane.size == 8) {
+    return load<std::uint64_t>(first) == load<std::uint64_t>(second);
+  }
   return lane.size == 4 ? load<std::uint32_t>(first) == load<std::uint32_t>(second)
                         : std::memcmp(first, second, lane.size) == 0;
 }

@@ -1,6 +1,7 @@
 #include "replay/reference.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace kernhone {
@@ -42,10 +43,9 @@ bool Reference::nudge(const Module& module, std::uint64_t seed, double steps) {
     }
     Bytes bytes = arena_.initial(i);
     for (const Lane& lane : lanes) {
-      const double step = steps * epsilon_of(lane);
+      const std::array factors = {1 - steps * epsilon_of(lane), 1 + steps * epsilon_of(lane)};
       for (std::size_t at = 0; at < lane.count; ++at) {
-        store_real(bytes, lane, at,
-                   load_real(bytes, lane, at) * ((random.next() & 1) != 0 ? 1 + step : 1 - step));
+        store_real(bytes, lane, at, load_real(bytes, lane, at) * factors[random.next() & 1]);
       }
     }
     arena_.write(module, i, bytes);

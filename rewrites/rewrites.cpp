@@ -23,6 +23,7 @@ struct Rewrite {
 
   Offer (*apply)(const Analysis&, const Frame&);
   On on = On::lifted;
+  bool keeps_statements = false;
 };
 
 // Those that can gain the most come first.
@@ -34,7 +35,7 @@ constexpr Rewrite table[] = {
     {.apply = carry_recurrence},
     {.apply = coarsen},
     {.apply = vectorise},
-    {.apply = reshape, .on = Rewrite::On::both},
+    {.apply = reshape, .on = Rewrite::On::both, .keeps_statements = true},
 };
 
 // The tree shows one side of each #if, and directives cannot tell a parameter from the launch's own names.
@@ -102,10 +103,10 @@ std::vector<Proposal> propose_rewrites(const Kernel& kernel, std::span<const Wor
   }
   const Analysis analysis(kernel, workloads, device);
   std::vector<Proposal> proposals;
-  const auto attempt = [&](const std::function<Offer()>& rewrite) {
+  const auto attempt = [&](const std::function<Offer()>& rewrite, bool keeps_statements = false) {
     try {
       if (const Offer offer = rewrite()) {
-        proposals.push_back(*offer);
+        proposals.emplace_back(*offer).keeps_statements = keeps_statements;
       }
     } catch (const Unprintable&) {
       return;
@@ -122,7 +123,7 @@ std::vector<Proposal> propose_rewrites(const Kernel& kernel, std::span<const Wor
 
     if (frame &&
         (!lifted || rewrite.on == Rewrite::On::written || (rewrite.on == Rewrite::On::both && !starved))) {
-      attempt([&] { return rewrite.apply(analysis, *frame); });
+      attempt([&] { return rewrite.apply(analysis, *frame); }, rewrite.keeps_statements);
     }
   }
   // The last is the plainest, and keeps every bit, so it stays as the one to fall back on.
@@ -131,7 +132,7 @@ std::vector<Proposal> propose_rewrites(const Kernel& kernel, std::span<const Wor
   }
   if (proposals.empty()) {
     attempt([&] { return pad_shared_arrays(analysis); });
-    attempt([&] { return polish(analysis); });
+    attempt([&] { return polish(analysis); }, true);
   }
   return proposals;
 }

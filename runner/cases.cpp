@@ -59,7 +59,7 @@ std::string order_of_atomics(const Kernel& kernel, const Case& each) {
 }  // namespace
 
 Cases::Cases(Supervised& device, const Job& job, Snapshots& snapshots, const Originals& originals)
-    : device_(device), job_(job), snapshots_(snapshots) {
+    : device_(device), job_(job), snapshots_(snapshots), halves_(originals.halves) {
   for (std::size_t i = 0; i < originals.plain.size(); ++i) {
     plain_.push_back(originals.plain[i].ok ? device.load(originals.plain[i]) : nullptr);
     widened_.push_back(originals.widened[i].ok ? device.load(originals.widened[i]) : nullptr);
@@ -128,14 +128,17 @@ Geometry Cases::reference_geometry(const Workload& workload) const {
 }
 
 Launch Cases::original_launch(const Arena& arena, const Geometry& geometry) const {
+  return launch_in(original(arena.workload()), arena, geometry);
+}
+
+Launch Cases::launch_in(const Module& module, const Arena& arena, const Geometry& geometry) const {
   const Workload& workload = arena.workload();
   const Instance& instance = job_.mep.kernel.instances.at(workload.instance);
-  return launch_of(original(workload), geometry, arena.relocate(original(workload), workload.arguments),
-                   instance.types, instance.slots);
+  return launch_of(module, geometry, arena.relocate(module, workload.arguments), instance.types,
+                   instance.slots);
 }
 
 Execution Cases::run_original(Arena& arena, const Geometry& geometry) {
-  const auto turn = device_.take_turn();
   arena.restore(original(arena.workload()));
   return device_.run(std::array{original_launch(arena, geometry)},
                      {.purpose = RunOptions::Purpose::inspect, .buffers = arena.buffers()});
@@ -143,16 +146,33 @@ Execution Cases::run_original(Arena& arena, const Geometry& geometry) {
 
 // Sizes that no longer fit together can make threads write to one place, and the same one may win each time.
 bool Cases::drop_if_it_races(Case& each) {
-  Geometry geometry = reference_geometry(each.workload());
-  if (!each.probe.resized || device_.observes() || geometry.cooperative ||
-      !begin(each, "few blocks at a time")) {
+  const Workload& workload = each.workload();
+  const auto halves = halves_.find(workload.instance);
+  if (!each.probe.resized || workload.geometry.cooperative || halves == halves_.end() ||
+      !std::ranges::all_of(halves->second, &Binary::ok) || !begin(each, "blocks in another order")) {
     return false;
   }
-  // This leaves room for one block on a multiprocessor.
-  geometry.shared = std::max(geometry.shared, static_cast<std::uint32_t>(device_.info().sm_shared / 2));
-  if (run_original(*each.arena, geometry).status == Execution::Status::ok &&
-      !each.reference->compare(original(each.workload())).agrees()) {
-    each.failure = "the original's result depends on the order of its blocks";
+  std::array modules = {device_.load(halves->second.at(0)), device_.load(halves->second.at(1))};
+  const auto runs = [&](const Module& half) {
+    const std::array launches = {launch_in(half, *each.arena, reference_geometry(workload))};
+    return device_.run(launches, {.buffers = each.arena->buffers()}).status == Execution::Status::ok;
+  };
+  for (int order = 0; order < 2 && each.failure.empty(); ++order) {
+    std::swap(modules[0], modules[1]);
+    const auto& [first, second] = modules;
+    each.arena->restore(*first);
+    if (!runs(*first)) {
+      return false;
+    }
+    // Each module has variables of its own.
+    for (std::size_t i = 0; i < workload.allocations.size(); ++i) {
+      if (workload.allocations[i].global >= 0) {
+        each.arena->write(*second, i, each.arena->read(*first, i));
+      }
+    }
+    if (runs(*second) && !each.reference->compare(*second).agrees()) {
+      each.failure = "the original's result depends on the order of its blocks";
+    }
   }
   return !each.failure.empty();
 }
@@ -174,7 +194,8 @@ void Cases::make_room(const Case& each) {
     used += other.arena ? other.arena->footprint() : 0;
   }
   // The real cases stay, since they are timed.
-  for (auto other = cases_.rbegin(); !other->is_real() && used > device_.info().memory / 4; ++other) {
+  for (auto other = cases_.rbegin(); !other->is_real() && used > device_.info().memory / 4 / job_.jobs;
+       ++other) {
     if (other->arena && &*other != &each) {
       used -= other->arena->footprint();
       other->precedents = {};

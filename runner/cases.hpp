@@ -56,6 +56,7 @@ class Cases {
   Geometry reference_geometry(const Workload& workload) const;
 
  private:
+  Launch launch_in(const Module& module, const Arena& arena, const Geometry& geometry) const;
   bool begin(const Case& each, std::string_view what);
   std::unique_ptr<Arena> arena_for(const Case& each);
   void build(Case& each);
@@ -70,6 +71,7 @@ class Cases {
   Snapshots& snapshots_;
   std::vector<std::unique_ptr<Module>> plain_;
   std::vector<std::unique_ptr<Module>> widened_;
+  std::map<std::size_t, std::vector<Binary>> halves_;
   std::deque<Case> cases_;
 };
 

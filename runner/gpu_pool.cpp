@@ -12,10 +12,15 @@ namespace {
 
 class GpuPool : public Scheduler {
  public:
-  GpuPool(const std::string& backend, const std::vector<std::size_t>& numbers) {
-    for (const std::size_t number : numbers) {
-      threads_.emplace_back([this, environment = only_gpu(backend, number),
-                             number](const std::stop_token& stop) { serve(environment, number, stop); });
+  GpuPool(const std::string& backend, const std::vector<std::size_t>& numbers, int jobs) {
+    for (int job = 0; job < jobs; ++job) {
+      if (numbers.size() < 2) {
+        add_thread({}, "");
+        continue;
+      }
+      for (const std::size_t number : numbers) {
+        add_thread(only_gpu(backend, number), "on GPU " + std::to_string(number));
+      }
     }
   }
 
@@ -47,14 +52,19 @@ class GpuPool : public Scheduler {
     std::stop_source stop;
   };
 
-  void serve(const std::map<std::string, std::string>& environment, std::size_t number,
-             const std::stop_token& stop) {
+  using Environment = std::map<std::string, std::string>;
+
+  void add_thread(const Environment& environment, const std::string& place) {
+    threads_.emplace_back([=, this](const std::stop_token& stop) { serve(environment, place, stop); });
+  }
+
+  void serve(const Environment& environment, const std::string& place, const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     while (wanted_.wait(lock, stop, [&] { return !queue_.empty(); }) && !stop.stop_requested()) {
       const fs::path folder = std::move(queue_.front());
       queue_.pop_front();
       Task& task = tasks_.at(folder);
-      task.standing = {Standing::Stage::running, "on GPU " + std::to_string(number)};
+      task.standing = {Standing::Stage::running, place};
       const std::stop_callback give_up(stop, [&] { task.stop.request_stop(); });
       lock.unlock();
       std::string ending;
@@ -83,8 +93,8 @@ class GpuPool : public Scheduler {
 }  // namespace
 
 std::unique_ptr<Scheduler> schedule_on_gpus(const std::string& backend,
-                                            const std::vector<std::size_t>& numbers) {
-  return std::make_unique<GpuPool>(backend, numbers);
+                                            const std::vector<std::size_t>& numbers, int jobs) {
+  return std::make_unique<GpuPool>(backend, numbers, jobs);
 }
 
 }  // namespace kernhone

@@ -13,8 +13,8 @@
 namespace kernhone {
 namespace {
 
-// Shorter runs than this are timed in less time than it takes to tell that they are behind.
-constexpr double costly_run = 2e-3;
+// Shorter runs than this cost little to time, and one of them may only have been held up by another job.
+constexpr double costly_run = 5e-2;
 
 std::vector<std::unique_ptr<Module>> load_all(Device& device, const std::vector<Binary>& binaries) {
   std::vector<std::unique_ptr<Module>> modules;

@@ -20,6 +20,8 @@ struct Job {
   DeviceOptions device;
   Mep mep;
   Accuracy accuracy;
+  // As in RunnerOptions.
+  int jobs = 1;
   // Steps in which the original crashed or hung an earlier worker.
   std::set<std::string> failed_steps;
 };
@@ -28,6 +30,8 @@ struct Job {
 struct Originals {
   std::vector<Binary> plain;
   std::vector<Binary> widened;
+  // By instance, what `halves_of` gives. Only a device that cannot see races has them.
+  std::map<std::size_t, std::vector<Binary>> halves;
 };
 
 enum class Depth {

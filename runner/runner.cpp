@@ -7,6 +7,7 @@
 #include "devices/emulator/gpus.hpp"
 #include "extractor/rules.hpp"
 #include "kernel/tokens.hpp"
+#include "runner/halves.hpp"
 #include "runner/pruning.hpp"
 #include "runner/widen.hpp"
 #include "support/error.hpp"
@@ -94,7 +95,7 @@ Runner::Runner(Mep mep, RunnerOptions options) : mep_(std::move(mep)), options_(
 Runner::~Runner() = default;
 
 std::unique_ptr<Worker> Runner::make_worker(const std::string& backend, std::vector<std::string> wrapper) {
-  Job job{backend, {.target_gpu = options_.target_gpu}, mep_, options_.accuracy};
+  Job job{backend, {.target_gpu = options_.target_gpu}, mep_, options_.accuracy, options_.jobs};
   if (worker_ && backend == options_.backend) {
     job.failed_steps = worker_->job().failed_steps;
   } else if (worker_ && mep_.kernel.flags.language == Language::hip &&
@@ -117,6 +118,7 @@ Originals Runner::compile_originals(const std::string& backend, const DeviceInfo
   const std::vector<Instance>& instances = mep_.kernel.instances;
   std::vector<std::future<Binary>> plain(instances.size());
   std::vector<std::future<Binary>> widened(instances.size());
+  std::map<std::size_t, std::vector<std::future<Binary>>> halves;
   for (std::size_t i = 0; i < instances.size(); ++i) {
     if (!is_launched(mep_, i)) {
       continue;
@@ -126,8 +128,15 @@ Originals Runner::compile_originals(const std::string& backend, const DeviceInfo
     if (const auto program = widened_program(mep_.kernel, instances[i])) {
       widened[i] = compilers_.start({backend, *program, device});
     }
+    for (const Program& half :
+         device.measured ? halves_of(mep_.kernel, instances[i]) : std::vector<Program>()) {
+      halves[i].push_back(compilers_.start({backend, half, device}));
+    }
   }
   Originals originals{collect(plain), collect(widened)};
+  for (auto& [instance, started] : halves) {
+    originals.halves[instance] = collect(started);
+  }
   for (std::size_t i = 0; i < instances.size(); ++i) {
     if (const Binary& binary = originals.plain[i]; is_launched(mep_, i) && !binary.ok) {
       throw Unfit(binary.unsupported ? std::string(trim(binary.log))
@@ -151,12 +160,12 @@ const Baseline& Runner::baseline() {
   return *baseline_;
 }
 
-std::optional<Trial> Runner::screen(const std::string& text) {
+std::optional<Trial> Runner::screen(const std::string& text, bool keeps_statements) {
   try {
     const Variant variant = parse_variant(text);
     check_fit(mep_.kernel, variant);
     std::optional<std::string> fault = broken_rule(mep_.kernel, variant, {options_.accuracy.lower_precision});
-    if (!fault && baseline().hides_errors && !keeps_the_code(mep_.kernel, variant)) {
+    if (!fault && baseline().hides_errors && !keeps_statements && !keeps_the_code(mep_.kernel, variant)) {
       fault =
           "this kernel's output hides numerical faults, so a variant has to keep its statements as they are\n"
           "  change only the launch, launch bounds, `__restrict__` and `#pragma unroll`";

@@ -16,6 +16,8 @@ struct RunnerOptions {
   std::string backend;
   std::string target_gpu;
   Accuracy accuracy;
+  // How many runners use the device at once, and so share its memory.
+  int jobs = 1;
 };
 
 // Judges variants of one Mep on one device. A variant's failure is a Trial; only a broken run throws.
@@ -29,7 +31,8 @@ class Runner {
   const Baseline& baseline();
 
   // Step 1. A failed Trial, or nothing if the text is a variant of this kernel that is allowed.
-  std::optional<Trial> screen(const std::string& text);
+  // `keeps_statements` is as in a Proposal.
+  std::optional<Trial> screen(const std::string& text, bool keeps_statements = false);
 
   // Whether the configuration meets the variant's `require` lines in every instance that is launched, and the
   // device's limits. The default one is spared the limits, so that a Trial says which it breaks.

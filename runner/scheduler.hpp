@@ -32,9 +32,9 @@ class Scheduler {
   virtual void cancel(const fs::path& task) = 0;
 };
 
-// One task at a time on each of these GPUs of this machine.
+// `jobs` tasks at a time on each of these GPUs of this machine. With fewer than two, on its one device.
 std::unique_ptr<Scheduler> schedule_on_gpus(const std::string& backend,
-                                            const std::vector<std::size_t>& numbers);
+                                            const std::vector<std::size_t>& numbers, int jobs);
 
 // Each batch is a job array, with sbatch's `options`. `folder` holds the batches, and names the jobs.
 std::unique_ptr<Scheduler> schedule_on_slurm(const std::string& options, const fs::path& folder,

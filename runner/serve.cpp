@@ -3,7 +3,8 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include "kernel/turn.hpp"
+#include <limits>
+
 #include "runner/baseline.hpp"
 #include "runner/judge.hpp"
 #include "runner/observe.hpp"
@@ -21,14 +22,24 @@ void send(const Channel& channel, const char* kind, const Json& value) {
 
 std::unique_ptr<Device> open_device(const Backend& backend, const DeviceOptions& options) {
   // Making a context runs work on the GPU too.
-  const auto turn = backend.confine == nullptr ? std::make_unique<FileLock>(gpu_turn_file()) : nullptr;
+  const auto turn = backend.confine == nullptr ? std::make_unique<GpuTurn>(GpuTurn::Kind::shared) : nullptr;
   return backend.open(options);
+}
+
+// Each probe copies whole buffers to the host, and mapping fresh pages for them took half of a check's time.
+void keep_freed_memory() {
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
 }
 
 void serve(const Channel& channel) {
   const auto job = unpack(channel.receive().value()).get<Job>();
   const Backend& backend = backend_named(job.backend);
-  Supervised device(open_device(backend, job.device), [&](const Step& step) { send(channel, "step", step); });
+  if (backend.confine == nullptr) {
+    keep_freed_memory();
+  }
+  Supervised device(open_device(backend, job.device), job.mep.workloads,
+                    [&](const Step& step) { send(channel, "step", step); });
   const auto mapping = map_addresses(device, job.mep.workloads);
   Snapshots snapshots(job.mep.snapshots, job.mep.workloads);
   const std::vector<std::string> unprotected =

@@ -75,9 +75,11 @@ Stopwatch::Course& Stopwatch::course(std::size_t workload) {
   course.arena = each.arena.get();
   course.time_limit = cases_.time_limit(each);
   course.cache = real.just_written ? Cache::written : Cache::kept;
+  // The first call works out what to restore, which need not hold up other jobs.
+  course.arena->restore_outputs(cases_.original(real));
   const auto turn = device_.take_turn();
   course.arena->restore(cases_.original(real));
-  if (each.elapsed > slow_run) {
+  if (each.elapsed > slow_run && !device_.shares_runs()) {
     // Caches and launch latency are nothing beside a run this long, so the reference run is a sample too.
     course.original.assign(cases_.reference_geometry(real) == real.geometry ? 1 : 0, each.original.seconds);
   } else if (real.seconds > 0 && !real.synthesised) {
@@ -192,7 +194,6 @@ Timing Stopwatch::timing_of(std::span<const Heat> heats) const {
 Stopwatch::Result Stopwatch::compare(std::span<const Plan* const> plans,
                                      std::span<const Module* const> modules, double rival, bool patient,
                                      bool winner) {
-  const auto turn = device_.take_turn();
   times_winner_ = winner;
   std::vector<Heat> heats;
   for (std::size_t i = 0; i < plans.size(); ++i) {
@@ -203,6 +204,7 @@ Stopwatch::Result Stopwatch::compare(std::span<const Plan* const> plans,
       }
     }
   }
+  const auto turn = device_.take_turn();
   Result result;
   if (rival > 0 && !patient && !device_.observes() && dismisses(heats, rival, result)) {
     return result;
@@ -260,9 +262,9 @@ double Stopwatch::original_seconds(std::size_t workload) {
 
 std::optional<double> Stopwatch::variant_seconds(std::size_t workload, const Plan& plan,
                                                  const Module& module) {
-  const auto turn = device_.take_turn();
   Heat heat{&course(workload), &module};
   heat.ready = plan.bind(device_, module, *heat.course->arena);
+  const auto turn = device_.take_turn();
   restore(heat);
   Result result;
   for (int round = 0; round < 2 * least_rounds && (round == 0 || heat.variant[0] < longest_repeated);

@@ -1,23 +1,44 @@
 #include "runner/supervised.hpp"
 
+#include <algorithm>
 #include <chrono>
 
-#include "kernel/turn.hpp"
-
 namespace kernhone {
+namespace {
 
-std::shared_ptr<FileLock> Supervised::take_turn() {
-  std::shared_ptr<FileLock> turn = turn_.lock();
+// A longer kernel keeps the device busy, so nothing is gained by sharing it.
+constexpr double longest_shared_run = 5e-3;
+
+}  // namespace
+
+Supervised::Supervised(std::unique_ptr<Device> device, std::span<const Workload> workloads,
+                       std::function<void(const Step&)> announce)
+    : device_(std::move(device)),
+      announce_(std::move(announce)),
+      shares_runs_(std::ranges::all_of(workloads, [](const Workload& workload) {
+        return !workload.synthesised && workload.seconds < longest_shared_run;
+      })) {}
+
+std::shared_ptr<GpuTurn> Supervised::take_turn() {
+  std::shared_ptr<GpuTurn> turn = turn_.lock();
   if (!turn && device_->info().measured) {
-    turn_ = turn = std::make_shared<FileLock>(gpu_turn_file());
+    turn_ = turn = std::make_shared<GpuTurn>();
   }
   return turn;
 }
 
-std::shared_ptr<Device> Supervised::in_turn() { return {take_turn(), device_.get()}; }
+std::shared_ptr<GpuTurn> Supervised::share_turn() {
+  return turn_.expired() && device_->info().measured ? std::make_shared<GpuTurn>(GpuTurn::Kind::shared)
+                                                     : nullptr;
+}
+
+double Supervised::idle_seconds() {
+  const auto turn = take_turn();
+  return device_->idle_seconds();
+}
 
 Execution Supervised::run(std::span<const Launch> launches, const RunOptions& options) {
-  const auto turn = take_turn();
+  const auto turn = shares_runs_ && options.purpose != RunOptions::Purpose::time ? share_turn() : take_turn();
   announce_(step_);
   const auto began = std::chrono::steady_clock::now();
   Execution execution = device_->run(launches, options);

@@ -3,8 +3,8 @@
 #include <functional>
 #include <memory>
 
+#include "kernel/turn.hpp"
 #include "runner/protocol.hpp"
-#include "support/files.hpp"
 
 namespace kernhone {
 
@@ -16,11 +16,13 @@ struct FailedStep {
 // A Device that takes turns with other jobs on a GPU, and announces each run to the worker's parent.
 class Supervised : public Device {
  public:
-  Supervised(std::unique_ptr<Device> device, std::function<void(const Step&)> announce)
-      : device_(std::move(device)), announce_(std::move(announce)) {}
+  Supervised(std::unique_ptr<Device> device, std::span<const Workload> workloads,
+             std::function<void(const Step&)> announce);
 
   // No other job uses the GPU while the result lives.
-  std::shared_ptr<FileLock> take_turn();
+  std::shared_ptr<GpuTurn> take_turn();
+  // Whether runs that are not for timing may share the GPU with other jobs, which adds to their times.
+  bool shares_runs() const { return shares_runs_; }
   // Names the runs that follow.
   void begin(Step step) { step_ = std::move(step); }
   // What the last run took by the host's clock.
@@ -30,6 +32,9 @@ class Supervised : public Device {
   bool observes() const override { return device_->observes(); }
   std::unique_ptr<Module> load(const Binary& binary) override { return in_turn()->load(binary); }
   std::unique_ptr<Memory> allocate(std::size_t size) override { return in_turn()->allocate(size); }
+  std::unique_ptr<Memory> allocate_on_host(std::size_t size) override {
+    return in_turn()->allocate_on_host(size);
+  }
   std::unique_ptr<Memory> map(std::span<const Span> spans) override { return in_turn()->map(spans); }
   void write(Address to, const void* from, std::size_t size) override { in_turn()->write(to, from, size); }
   void read(void* to, Address from, std::size_t size) override { in_turn()->read(to, from, size); }
@@ -37,14 +42,16 @@ class Supervised : public Device {
   void fill(Address to, std::uint8_t byte, std::size_t size) override { in_turn()->fill(to, byte, size); }
   bool equal(Address a, Address b, std::size_t size) override { return in_turn()->equal(a, b, size); }
   Execution run(std::span<const Launch> launches, const RunOptions& options) override;
-  double idle_seconds() override { return in_turn()->idle_seconds(); }
+  double idle_seconds() override;
 
  private:
-  std::shared_ptr<Device> in_turn();
+  std::shared_ptr<GpuTurn> share_turn();
+  std::shared_ptr<Device> in_turn() { return {share_turn(), device_.get()}; }
 
   std::unique_ptr<Device> device_;
   std::function<void(const Step&)> announce_;
-  std::weak_ptr<FileLock> turn_;
+  bool shares_runs_;
+  std::weak_ptr<GpuTurn> turn_;
   Step step_;
   double elapsed_ = 0;
 };

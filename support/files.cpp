@@ -143,8 +143,8 @@ FileLock::FileLock(const fs::path& path, Mode mode) {
     throw Error(fmt::format("{}: cannot open it: {}", path.string(), std::strerror(errno)));
   }
   // Some cluster file systems have no locks at all; only a lock that someone else holds stops us.
-  held_ = TEMP_FAILURE_RETRY(flock(descriptor_, mode == Mode::wait ? LOCK_EX : LOCK_EX | LOCK_NB)) == 0 ||
-          errno != EWOULDBLOCK;
+  const int operation = mode == Mode::share ? LOCK_SH : mode == Mode::wait ? LOCK_EX : LOCK_EX | LOCK_NB;
+  held_ = TEMP_FAILURE_RETRY(flock(descriptor_, operation)) == 0 || errno != EWOULDBLOCK;
 }
 
 FileLock::~FileLock() { close(descriptor_); }

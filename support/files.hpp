@@ -60,7 +60,7 @@ class TempFolder {
 // An exclusive lock that other processes see, and that ends with this one.
 class FileLock {
  public:
-  enum class Mode { wait, try_once };
+  enum class Mode { wait, try_once, share };
 
   explicit FileLock(const fs::path& path, Mode mode = Mode::wait);
   FileLock(const FileLock&) = delete;

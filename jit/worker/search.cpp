@@ -29,9 +29,10 @@ double median(std::vector<double> values) {
 }
 
 // Null where the user has no folder for it.
-std::unique_ptr<FileLock> lock_on(const fs::path& file) {
+template <class Lock, class... Arguments>
+std::unique_ptr<Lock> try_to_take(const Arguments&... arguments) {
   try {
-    return std::make_unique<FileLock>(file);
+    return std::make_unique<Lock>(arguments...);
   } catch (const std::exception&) {
     return nullptr;
   }
@@ -90,7 +91,7 @@ class Search {
     const Setting setting = source_.reference();
     const Binary binary = code_for(source_, cache_, identity_, setting);
     try {
-      const auto turn = lock_on(gpu_turn_file());
+      const auto turn = try_to_take<GpuTurn>();
       reference_.emplace(bench_.load(setting, binary));
       bench_.take_reference(*reference_);
       if (known(setting) == nullptr) {
@@ -117,7 +118,7 @@ class Search {
     Tried tried{config, Outcome::fault, "it crashed or hung", 0, binary.ok ? digest(binary.image) : ""};
     note_trial(folder_, tried);
     try {
-      const auto turn = lock_on(gpu_turn_file());
+      const auto turn = try_to_take<GpuTurn>();
       const Bench::Candidate candidate = bench_.load(config, binary);
       bench_.check(candidate);
       tried = {config, Outcome::passed, "", time(candidate), tried.binary};
@@ -163,7 +164,7 @@ class Search {
     }
     best.push_back({source_.reference()});
     candidates.push_back(std::move(*reference_));
-    const auto turn = lock_on(gpu_turn_file());
+    const auto turn = try_to_take<GpuTurn>();
     std::vector<std::vector<double>> times(candidates.size());
     for (std::size_t i = 0; i < final_samples * candidates.size(); ++i) {
       times[i % candidates.size()].push_back(bench_.seconds_of(candidates[i % candidates.size()]));
@@ -210,7 +211,7 @@ void search(const Source& source, const Cache& cache, const Job& job, const fs::
   const std::unique_ptr<Runtime> runtime = api.open(nullptr);
   note_identity(folder, runtime->identity());
   const Result wanted = result_for(runtime->identity(), source.shape_of(job.workload.arguments));
-  const auto lock = lock_on(cache.lock_file(wanted));
+  const auto lock = try_to_take<FileLock>(cache.lock_file(wanted));
   if (const std::optional<Result> stored = cache.find(runtime->identity(), wanted.shape);
       !stored || stored->budget.value_or(job.configurations) < job.configurations ||
       was_held_back(*stored, source, device->info(), job.workload.arguments)) {

@@ -101,6 +101,14 @@ TEST_F(Cleanliness, OnlyAtomicsMayGoBetweenTheOriginalsStores) {
   accepts(kernel("if (i < n && i % 2 == 0) { y[i] = 0; atomicAdd(y + i, 2 * x[i]); }"));
 }
 
+TEST_F(Cleanliness, TheProjectsMacrosDoNotReachTheCodeThatChecksAPlan) {
+  has_original("#define A 1\n#define T 2\n#define value 3\n#define integer int\n" +
+                   kernel("if (i < n) y[i] = A * T * value * x[i] + integer(0);"),
+               1024);
+  write_file(root() / "v.cu", launched_on("ceil_div(n, 256)"));
+  EXPECT_THAT(types("kernhone check ../mep v.cu").output, HasSubstr("matches"));
+}
+
 TEST_F(Cleanliness, AHistogramsEmptyBinsMayBeStoredTo) {
   const std::string bin = "(x[j] > 1e30f ? 1 : x[j] > 0.5f ? 2 : 0)";
   has_original(kernel("int j = i; if (j < n) atomicAdd(y + " + bin + ", 1.0f);"), 512);

@@ -112,6 +112,40 @@ TEST_F(OpenCl, WrongAndUnfitVariantsAreRefused) {
       HasSubstr("broken rule"));
 }
 
+// A probe of a larger size repeats the indices, so the last block to store wins.
+TEST_F(OpenCl, AProbeOnWhichTheOriginalRacesDoesNotCount) {
+  const auto kernel = [](const std::string& name, const std::string& index) {
+    return "__kernel void " + name +
+           "(int n, __global const int* to, __global const float* x, __global float* y) {\n  int i = " +
+           index + ";\n  if (i >= 0 && i < n) y[to[i]] = x[i];\n}\n";
+  };
+  has_project({{"a.cl", kernel("scatter", "get_global_id(0)")},
+               {"kernhone.toml",
+                "[kernel.scatter.workload]\ngrid = 64\nblock = 64\nn = 4096\nto = { count = 4096, values = "
+                "[0, 4095], ascending = true }\n"}});
+  types("kernhone extract -k scatter -o ../mep");
+  const auto outcome = [&](const std::string& index) {
+    write_file(home() / "variant.cl", kernel("scatter", index));
+    return tries("kernhone check ../mep ../variant.cl").output;
+  };
+  EXPECT_THAT(outcome("min(n, (int)get_global_size(0)) - 1 - (int)get_global_id(0)"), HasSubstr("matches"));
+  EXPECT_THAT(outcome("get_global_id(0) < n / 2 * 2 ? get_global_id(0) : -1"), HasSubstr("wrong result"));
+}
+
+TEST_F(Job, KernelsAreSearchedSideBySideOnOneDevice) {
+  const std::string kernel = "__kernel void NAME(__global float* x) { x[get_global_id(0)] += 1; }\n";
+  const std::string hint = "[kernel.NAME.workload]\ngrid = 8\nblock = 64\n";
+  const auto both = [](const std::string& text) {
+    return replace_all(text, "NAME", "one") + replace_all(text, "NAME", "other");
+  };
+  has_project({{"a.cl", both(kernel)}, {"kernhone.toml", "jobs = 2\n" + both(hint)}});
+  EXPECT_THAT(
+      types("kernhone optimize --rounds 1 --candidates 1 --configurations 1 --model folder", 75).errors,
+      HasSubstr("searching up to 2 kernels at once"));
+  EXPECT_THAT(open_prompts(), ElementsAre("one.r1.c1", "other.r1.c1"));
+  EXPECT_THAT(refused("kernhone resume --jobs 0"), HasSubstr("--jobs"));
+}
+
 TEST_F(Job, AnOpenClVariantMayNotRelyOnWhatOtherLaunchesChange) {
   const std::string parameters = "(__global float* x, __local float* part)";
   has_project(

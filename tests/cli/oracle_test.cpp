@@ -222,6 +222,15 @@ TEST_F(Oracle, AnIntegerOutputHidesFaultsOnlyIfRealsDecideIt) {
   EXPECT_THAT(remarks_on(*this, "list[i] = i; y[i] = x[i];"), Not(ContainsRegex("faults do not show")));
 }
 
+TEST_F(Oracle, WhereFaultsDoNotShowOnlyTheRewriteThatKeepsTheStatementsIsTried) {
+  has_project({{"app.cu", kernel_with("int* counter, int* list, const float* x, float* y",
+                                      "list[i] = x[i] > 0; y[i] = x[i];") +
+                              launched_with("a, b, c, d")}});
+  const std::string errors = types("kernhone optimize app.cu --configurations 1").errors;
+  EXPECT_THAT(errors, ContainsRegex("tune the block shape`: [0-9.]+x"));
+  EXPECT_THAT(errors, ContainsRegex("several elements`: broken rule"));
+}
+
 TEST_F(Oracle, ACompactionIsSkippedButAWorkQueueIsNot) {
   has_project({{"app.cu", ""}});
   EXPECT_THAT(remarks_on(*this, "if (i % 3 == 0) list[atomicAdd(counter, 1)] = i;"),

@@ -82,6 +82,15 @@ TEST(Launcher, RunsThePlanOnlyWhereAllOfItCanRun) {
   EXPECT_EQ(output_of(make_launcher(kernel, variant, default_config(variant), {}), calls), expected);
 }
 
+TEST(Launcher, LoadsTheLaterKernelsOfAPlanBeforeTheFirstStarts) {
+  const Variant variant = parse_variant(
+      "#pragma kernhone launch first<<<1, 32>>>(y)\n#pragma kernhone launch second<<<1, 32>>>(y)\n"
+      "__global__ void first(float*) {}\n__global__ void second(float*) {}");
+  const std::string code =
+      make_launcher(kernel_from("__global__ void sum(float* y) { *y = 0; }"), variant, {}, {}).definition;
+  EXPECT_LT(code.find("can_launch(second"), code.find("first<<<")) << code;
+}
+
 TEST(Launcher, GivesWayInAGraphAndInAnotherBuildAndHandsOnAttributes) {
   const Kernel kernel = kernel_from("__global__ void sum() {}");
   const Variant variant =

@@ -85,6 +85,14 @@ TEST_F(Verify, TriesABitExactVariantInPlaceOfOneThatMakesItFail) {
   EXPECT_THAT(result.kept[0].proposal.text, HasSubstr("= 7"));
 }
 
+TEST_F(Verify, TriesABitExactVariantInPlaceOfOneThatGainsNothingThere) {
+  write_file(project_.root() / "app.sh", replace_all(application, "= 0", "= [05]"));
+  const Verification result = of({storing("a", 5, false), storing("b", 5)});
+  EXPECT_THAT(result.dropped, ElementsAre(Pair("b", HasSubstr("1.00x in the application"))));
+  EXPECT_THAT(result.kept.at(0).proposal.text, HasSubstr("= 7"));
+  EXPECT_NEAR(*result.kept[0].application_speedup, 2, 1e-6);
+}
+
 TEST_F(Verify, DropsAPatchThatCostsOtherKernelsMoreThanItSaves) {
   write_file(project_.root() / "app.sh", R"sh(cat > "$KERNHONE_RECORDING/1.profile" <<END
 0 0 $(grep -q "void a.*= 0" main.cu && echo 8000000 || echo 6000000) _Z1aPf

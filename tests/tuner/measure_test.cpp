@@ -112,6 +112,10 @@ class Clockwork : public Device {
     block->bytes.resize(size);
     return block;
   }
+  std::unique_ptr<Memory> allocate_on_host(std::size_t size) override {
+    pinned += size;
+    return allocate(size);
+  }
   std::unique_ptr<Memory> map(std::span<const Span> /*spans*/) override { return nullptr; }
   void write(Address to, const void* from, std::size_t size) override { std::memcpy(at(to), from, size); }
   void read(void* to, Address from, std::size_t size) override { std::memcpy(to, at(from), size); }
@@ -125,6 +129,7 @@ class Clockwork : public Device {
   }
 
   Code variant_code;
+  std::size_t pinned = 0;
   Side original;
   Side variant;
 
@@ -139,7 +144,7 @@ TEST(Stopwatch, SpendsLittleOnAClearLoserUnlessTheClockHasFallen) {
   const Job job{.mep = scale_mep(folder)};
   auto owned = std::make_unique<Clockwork>();
   Clockwork& gpu = *owned;
-  Supervised device(std::move(owned), [](const Step&) {});
+  Supervised device(std::move(owned), job.mep.workloads, [](const Step&) {});
   Snapshots snapshots(job.mep.snapshots, job.mep.workloads);
   Cases cases(device, job, snapshots, {{{.ok = true}}, {{}}});
   ASSERT_TRUE(cases.prepare(0));
@@ -159,6 +164,33 @@ TEST(Stopwatch, SpendsLittleOnAClearLoserUnlessTheClockHasFallen) {
   EXPECT_EQ(race(1e-3, 5e-4), std::pair(1, 3));
   EXPECT_GE(race(1e-3, 2e-4).first, 3);
   EXPECT_GE(race(3e-3, 6e-4).first, 3);
+}
+
+TEST(Cases, PinnedMemoryIsReplayedAsPinned) {
+  const TempFolder folder;
+  Job job{.mep = scale_mep(folder)};
+  Allocation& buffer = job.mep.workloads.at(0).allocations.at(0);
+  buffer.on_host = true;
+  auto owned = std::make_unique<Clockwork>();
+  const Clockwork& gpu = *owned;
+  Supervised device(std::move(owned), job.mep.workloads, [](const Step&) {});
+  Snapshots snapshots(job.mep.snapshots, job.mep.workloads);
+  ASSERT_TRUE(Cases(device, job, snapshots, {{{.ok = true}}, {{}}}).prepare(0));
+  EXPECT_GE(gpu.pinned, buffer.size);
+}
+
+TEST(GpuTurn, IsSharedExceptWithWhatIsTimed) {
+  const TempFolder cache;
+  setenv("XDG_CACHE_HOME", cache.path().c_str(), 1);
+  const auto is_free = [] { return FileLock(gpu_turn_file(), FileLock::Mode::try_once).held(); };
+  {
+    const GpuTurn one(GpuTurn::Kind::shared);
+    const GpuTurn other(GpuTurn::Kind::shared);
+    EXPECT_FALSE(is_free());
+  }
+  EXPECT_TRUE(is_free());
+  const GpuTurn timed;
+  EXPECT_FALSE(is_free());
 }
 
 TEST(Compilers, GoOnAfterAFailureAndAnError) {
