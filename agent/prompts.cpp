@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
+#include <set>
 
 #include "agent/history.hpp"
 #include "kernel/call_operator.hpp"
@@ -127,6 +129,17 @@ std::string notes_text(const Briefing& briefing) {
         "The user demands the original's bits, so keep every floating-point operation and its order.");
   } else if (briefing.accuracy.lower_precision) {
     notes.emplace_back("For this kernel the user permits narrower types, TF32 and approximate intrinsics.");
+  }
+  std::set<std::string> fixed;
+  for (const Function& helper : briefing.mep.kernel.functions | std::views::drop(1)) {
+    if (!helper.call && (helper.shared || helper.on_host || !helper.original)) {
+      fixed.insert("`" + helper.name + "`");
+    }
+  }
+  if (!fixed.empty() && briefing.mep.kernel.functor.empty()) {
+    notes.push_back(
+        fmt::format("Other code uses these helpers too, so to change one, give your copy a new name: {}.",
+                    join({fixed.begin(), fixed.end()}, ", ")));
   }
   if (const std::vector<std::string>& options = briefing.mep.kernel.flags.options; !options.empty()) {
     notes.push_back(fmt::format("It is compiled with `{}`, as a variant will be.", join(options, " ")));

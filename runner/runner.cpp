@@ -6,9 +6,9 @@
 
 #include "devices/emulator/gpus.hpp"
 #include "extractor/rules.hpp"
-#include "kernel/tokens.hpp"
 #include "runner/halves.hpp"
 #include "runner/pruning.hpp"
+#include "runner/statements.hpp"
 #include "runner/widen.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -62,28 +62,6 @@ void make_thorough(const Mep& mep, const Variant& variant, Question& question) {
           restrictions_of(mep.kernel, mep.kernel.instances[i], variant, question.config);
     }
   }
-}
-
-// The tokens of a function's body, without those that cannot change what it computes.
-std::vector<std::string_view> computing_tokens(std::string_view function) {
-  std::vector<std::string_view> words;
-  for (const Token& token : tokenize(function)) {
-    const bool is_hint =
-        token.text == "__restrict__" || token.text == "const" || token.text.starts_with("#pragma unroll");
-    if (!is_hint && (!words.empty() || token.text == "{")) {
-      words.push_back(token.text);
-    }
-  }
-  return words;
-}
-
-bool keeps_the_code(const Kernel& kernel, const Variant& variant) {
-  return std::ranges::all_of(variant.declarations, [&](const Declaration& declaration) {
-    return std::ranges::any_of(kernel.functions, [&](const Function& function) {
-      return computing_tokens(function.extracted.in(kernel.source)) ==
-             computing_tokens(declaration.range.in(variant.code));
-    });
-  });
 }
 
 }  // namespace
@@ -165,7 +143,8 @@ std::optional<Trial> Runner::screen(const std::string& text, bool keeps_statemen
     const Variant variant = parse_variant(text);
     check_fit(mep_.kernel, variant);
     std::optional<std::string> fault = broken_rule(mep_.kernel, variant, {options_.accuracy.lower_precision});
-    if (!fault && baseline().hides_errors && !keeps_statements && !keeps_the_code(mep_.kernel, variant)) {
+    if (!fault && baseline().hides_errors && !keeps_statements &&
+        !has_same_statements(mep_.kernel, variant)) {
       fault =
           "this kernel's output hides numerical faults, so a variant has to keep its statements as they are\n"
           "  change only the launch, launch bounds, `__restrict__` and `#pragma unroll`";

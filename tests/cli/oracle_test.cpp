@@ -231,6 +231,23 @@ TEST_F(Oracle, WhereFaultsDoNotShowOnlyTheRewriteThatKeepsTheStatementsIsTried) 
   EXPECT_THAT(errors, ContainsRegex("several elements`: broken rule"));
 }
 
+TEST_F(Oracle, WhereFaultsDoNotShowASharedHelperMayBeCopiedButNotChanged) {
+  const auto code = [](const std::string& helper, const std::string& limit) {
+    return "__device__ int " + helper + "(float v) { return v > " + limit + "; }\n" +
+           kernel_with("int* counter, int* list, const float* x, float* y",
+                       "list[i] = " + helper + "(x[i]); y[i] = x[i];");
+  };
+  has_project({{"app.cu", code("sign", "0") + "__global__ void other(int* y) { *y = sign(1); }\n" +
+                              launched_with("a, b, c, d")},
+               {"copy.cu", code("own_sign", "0")},
+               {"changed.cu", code("own_sign", "1e-30f")}});
+  types("kernhone optimize app.cu -k k --model folder --rounds 1 --candidates 1 --configurations 1", 75);
+  EXPECT_THAT(file("kernhone-run/exchange/k.r1.c1.prompt.md"), ContainsRegex("a new name: `sign`"));
+  types("kernhone check kernhone-run/kernels/k copy.cu");
+  EXPECT_THAT(types("kernhone check kernhone-run/kernels/k changed.cu", 1).output,
+              ContainsRegex("keep its statements"));
+}
+
 TEST_F(Oracle, ACompactionIsSkippedButAWorkQueueIsNot) {
   has_project({{"app.cu", ""}});
   EXPECT_THAT(remarks_on(*this, "if (i % 3 == 0) list[atomicAdd(counter, 1)] = i;"),

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "kernel/kernel.hpp"
+#include "kernel/variant.hpp"
+
+namespace kernhone {
+
+// Whether each of the variant's functions has the body of one of the kernel's, but for `const`,
+// `__restrict__`,
+// `#pragma unroll` and the new names of such copies.
+bool has_same_statements(const Kernel& kernel, const Variant& variant);
+
+}  // namespace kernhone
