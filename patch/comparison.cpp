@@ -24,13 +24,21 @@ Launches launches_in(const Profile& profile, const std::vector<Winner>& winners,
   std::set<std::size_t> claimed;
   for (std::size_t i = 0; i < winners.size(); ++i) {
     auto& own = launches[{i, ""}];
+    std::vector<double> gaps;
     for (const Part& part : parts_of(profile, winners[i])) {
       claimed.insert(part.event->entry);
       if (patched && part.continues) {
         own.back().second += part.gap + part.event->end - part.event->start;
+        gaps.back() += part.gap;
       } else {
         own.emplace_back(part.event->start, part.event->end - part.event->start);
+        gaps.push_back(0);
       }
+    }
+    // The driver and the recorder set themselves up during the first launches, which a kernel's own time
+    // leaves out.
+    if (gaps.size() > 1) {
+      own[0].second -= std::max(gaps[0] - *std::max_element(gaps.begin() + 1, gaps.end()), 0.0);
     }
   }
   for (const auto& events : profile.processes) {

@@ -109,6 +109,18 @@ inline bool runs_now(cudaStream_t stream) {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
   return succeeded(cudaStreamIsCapturing(stream, &status)) && status == cudaStreamCaptureStatusNone;
 })"},
+    {"keep_in_pool",
+     R"(// By default the pool hands its memory back at each synchronisation, and is slow to get it again.
+inline void keep_in_pool(int64 bytes) {
+  int device = 0;
+  cudaMemPool_t pool = nullptr;
+  unsigned long long kept = 0;
+  unsigned long long wanted = 2 * bytes + (64 << 20);
+  if (succeeded(cudaGetDevice(&device)) && succeeded(cudaDeviceGetMemPool(&pool, device)) &&
+      succeeded(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept)) && kept < wanted) {
+    succeeded(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &wanted));
+  }
+})"},
     {"Scratch", R"(// Device memory in stream order. `data` is null if there is none to be had.
 template <class Element>
 struct Scratch {
@@ -116,6 +128,7 @@ struct Scratch {
     void* memory = nullptr;
     if (count >= 0 && succeeded(cudaMallocAsync(&memory, size_t(larger(count, 1)) * sizeof(Element), stream))) {
       data = static_cast<Element*>(memory);
+      keep_in_pool(count * int64(sizeof(Element)));
     }
   }
   Scratch(const Scratch&) = delete;

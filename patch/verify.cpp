@@ -29,6 +29,9 @@ constexpr double least_coverage = 0.5;
 constexpr double clear_gain = 1.15;
 constexpr double brief_kernel = 1e-3;
 constexpr double quick_application = 60;
+// Of the whole run: a factor, and seconds on top of it.
+constexpr double clear_slowdown = 1.25;
+constexpr double starting_noise = 2;
 
 // The words that start a compiler of the winner's sources, or none. OpenCL's host code has no known command.
 std::vector<std::string> compiler_for(const Winner& winner) {
@@ -277,11 +280,23 @@ class Verifier {
       options_.progress("timing the patched application");
       timed_ = time_application(Tree::patched);
     }
+    const Workspace::Recording& base = workspace_.base_profile();
+    // A launcher's own time is in no kernel's. A busy machine can slow one run, so it takes two.
+    const auto is_slower = [&] {
+      return timed_->finished.ok() && !base.was_cut &&
+             timed_->finished.seconds > clear_slowdown * base.finished.seconds + starting_noise;
+    };
+    if (is_slower()) {
+      timed_ = time_application(Tree::patched);
+    }
+    if (is_slower()) {
+      return fmt::format("with its patch, the application takes {} instead of {}",
+                         duration_text(timed_->finished.seconds), duration_text(base.finished.seconds));
+    }
     if (const Finished& finished = timed_->finished; !finished.ok()) {
       return fmt::format("with its patch, the application {}{}", finished.ending(), last_words(finished));
     }
     // A run that is ended early would hide a hang.
-    const Workspace::Recording& base = workspace_.base_profile();
     if (const double coverage =
             base.was_cut || timed_->was_cut ? compare({&base}, {&*timed_}, winners).coverage : 1;
         coverage < least_coverage) {

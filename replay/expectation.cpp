@@ -23,11 +23,11 @@ double least_tolerance(const Lane& lane, bool widened) {
   return (lane.size == 4 ? 0x1p8 : 0x1p16) * epsilon_of(lane);
 }
 
-double most_tolerance(const Lane& lane) {
+double most_tolerance(const Lane& lane, bool from_floats) {
   if (lane.size == 2) {
     return 0.05;
   }
-  return lane.size == 4 ? 1e-2 : 1e-6;
+  return lane.size == 4 || from_floats ? 1e-2 : 1e-6;
 }
 
 // NaN and each infinity match only their own kind.
@@ -48,11 +48,13 @@ void Comparison::add(const Comparison& other) {
 }
 
 Expectation::Expectation(std::string name, const std::vector<Lane>& lanes, const Bytes& before,
-                         const Bytes& expected)
+                         const Bytes& expected, bool from_floats)
     : name_(std::move(name)) {
   for (const Lane& lane : lanes) {
-    divide(tracks_.emplace_back(Track{.lane = lane, .changed = std::vector<bool>(lane.count)}), before,
-           expected);
+    divide(tracks_.emplace_back(Track{.lane = lane,
+                                      .cap = most_tolerance(lane, from_floats),
+                                      .changed = std::vector<bool>(lane.count)}),
+           before, expected);
   }
 }
 
@@ -129,7 +131,7 @@ void Expectation::learn_from_wider(const Bytes& expected, const Bytes& wider) {
 }
 
 bool Expectation::is_stable(const Track& track, const Window& window) {
-  return headroom * window.error <= most_tolerance(track.lane) * window.scale;
+  return headroom * window.error <= track.cap * window.scale;
 }
 
 std::size_t Expectation::telling() const {
@@ -149,8 +151,7 @@ double Expectation::allowance(const Track& track, const Window& window, double e
     return chosen_->absolute + chosen_->relative * std::abs(expected);
   }
   const double least = least_tolerance(track.lane, track.widened);
-  const double absolute =
-      std::min(headroom * window.error + least * window.scale, most_tolerance(track.lane) * window.scale);
+  const double absolute = std::min(headroom * window.error + least * window.scale, track.cap * window.scale);
   const double relative = 4 * (headroom * track.relative_error + least);
   return track.one_sign && expected != 0 ? std::min(absolute, relative * std::abs(expected)) : absolute;
 }

@@ -32,7 +32,9 @@ struct Comparison {
 // values that the kernel changed.
 class Expectation {
  public:
-  Expectation(std::string name, const std::vector<Lane>& lanes, const Bytes& before, const Bytes& expected);
+  // With `from_floats`, doubles may have been worked out in floats.
+  Expectation(std::string name, const std::vector<Lane>& lanes, const Bytes& before, const Bytes& expected,
+              bool from_floats = false);
 
   // Learns from another result that is as right as the expected one: a second run, or one on nudged inputs.
   // Returns whether all that is not floating point is the same.
@@ -61,6 +63,8 @@ class Expectation {
   };
   struct Track {
     Lane lane;
+    // The most relative tolerance.
+    double cap = 0;
     std::vector<bool> changed;
     std::vector<Window> windows;
     // If the changed values all have one sign, nothing cancels, and each is held to a relative error too.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 namespace kernhone {
 
@@ -12,7 +13,7 @@ Reference::Reference(Arena& arena, const Types& types, const Module& module) : a
     if (!arena.is_as_expected(module, i)) {
       arena.keep(module, i);
       outputs_.try_emplace(i, allocations[i].name, lanes_of(types, allocations[i]), arena.initial(i),
-                           arena.expected(i));
+                           arena.expected(i), mixes_precisions());
     }
   }
 }
@@ -91,6 +92,16 @@ std::size_t Reference::telling() const {
 
 bool Reference::has_reals() const {
   return std::ranges::any_of(outputs_, [](const auto& output) { return output.second.has_reals(); });
+}
+
+bool Reference::mixes_precisions() const {
+  std::set<std::size_t> sizes;
+  for (const Allocation& allocation : arena_.workload().allocations) {
+    for (const Lane& lane : lanes_of(types_, allocation)) {
+      sizes.insert(is_floating(lane.kind) ? lane.size : 0);
+    }
+  }
+  return sizes.contains(sizeof(float)) && sizes.contains(sizeof(double));
 }
 
 Comparison Reference::compare(std::size_t allocation, const Bytes& actual) const {

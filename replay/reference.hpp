@@ -35,6 +35,8 @@ class Reference {
   std::size_t changed() const;
   std::size_t telling() const;
   bool has_reals() const;
+  // Whether its memory holds both floats and doubles, so that a double may be no more exact than a float.
+  bool mixes_precisions() const;
 
   // Every allocation, inputs too.
   Comparison compare(const Module& module) const;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "kernel/tokens.hpp"
 #include "runner/roles.hpp"
@@ -41,6 +42,12 @@ Bytes zeroed_where_same(const std::vector<Lane>& lanes, Bytes bytes, const Bytes
     }
   }
   return bytes;
+}
+
+constexpr std::string_view first_step = "the original";
+
+std::string step_name(const Case& each, std::string_view what) {
+  return fmt::format("{} on {} ({})", what, each.workload().name, each.source + 1);
 }
 
 // The emulator runs threads in one order, so a second run would not show it.
@@ -183,7 +190,7 @@ double Cases::time_limit(const Case& each) const {
 }
 
 bool Cases::begin(const Case& each, std::string_view what) {
-  const std::string step = fmt::format("{} on {} ({})", what, each.workload().name, each.source + 1);
+  const std::string step = step_name(each, what);
   device_.begin({step, each.is_real() && !each.tried ? longest_real_run : time_limit(each)});
   return !job_.failed_steps.contains(step);
 }
@@ -219,6 +226,21 @@ bool Cases::prepare(std::size_t index) {
     each.arena.reset();
   }
   return each.failure.empty();
+}
+
+void Cases::scout() {
+  const auto last = std::find_if(all().rbegin(), all().rend(), [&](const Case& each) {
+    return job_.failed_steps.contains(step_name(each, first_step));
+  });
+  if (std::exchange(has_scouted_, true) || last == all().rend()) {
+    return;
+  }
+  for (auto each = last.base(); each != all().end(); ++each) {
+    if (!each->is_real() && !each->tried && !each->probe.stands_in && prepare(each->source) &&
+        begin(*each, first_step)) {
+      run_original(*arena_for(*each), reference_geometry(each->workload()));
+    }
+  }
 }
 
 std::string Cases::reasons_against(const Case& each) const {
@@ -262,7 +284,7 @@ std::unique_ptr<Arena> Cases::arena_for(const Case& each) {
 void Cases::build(Case& each) {
   const Workload& workload = each.workload();
   const Types& types = job_.mep.kernel.instances.at(workload.instance).types;
-  if (!begin(each, "the original")) {
+  if (!begin(each, first_step)) {
     each.failure = "the original crashes or does not end";
     return;
   }
@@ -353,9 +375,10 @@ void Cases::learn_rounding(Case& each) {
   }
   const bool widened = learn_from_wider(each);
   const bool few = each.reference->changed() < few_outputs;
-  // Whole numbers tie in comparisons, and nudging them would change which way those go.
-  const int nudges =
-      each.probe.data == Probe::Data::whole_numbers ? 0 : static_cast<int>(!widened) + (few && !slow ? 2 : 0);
+  // Whole numbers tie in comparisons, and nudging them would change which way those go. But the floor for
+  // doubles is too tight for what was worked out in floats.
+  const bool may_nudge = each.probe.data != Probe::Data::whole_numbers || each.reference->mixes_precisions();
+  const int nudges = !may_nudge ? 0 : static_cast<int>(!widened) + (few && !slow ? 2 : 0);
   for (int i = 0; i < nudges && begin(each, "nudged data"); ++i) {
     each.arena->restore(module);
     each.reference->nudge(module, i);

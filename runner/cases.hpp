@@ -43,6 +43,10 @@ class Cases {
   // Whether it counts. If so, its arena and reference are there until the next call.
   bool prepare(std::size_t index);
 
+  // A probe on which the original crashes costs the worker, and with it every case so far. Once that has
+  // happened, this finds the others that do so, before more is built.
+  void scout();
+
   const Module& original(const Workload& workload) const { return *plain_.at(workload.instance); }
   Launch original_launch(const Arena& arena, const Geometry& geometry) const;
   // Restores the arena first.
@@ -73,6 +77,7 @@ class Cases {
   std::vector<std::unique_ptr<Module>> widened_;
   std::map<std::size_t, std::vector<Binary>> halves_;
   std::deque<Case> cases_;
+  bool has_scouted_ = false;
 };
 
 // A run that takes longer than this is not repeated without need.

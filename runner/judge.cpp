@@ -42,6 +42,9 @@ class Hearing {
         modules_(load_all(device_, question.binaries)) {}
 
   void hold() {
+    if (question_.depth == Depth::thorough) {
+      cases_.scout();
+    }
     for (std::size_t i = 0; i < cases_.all().size(); ++i) {
       if (i == job_.mep.workloads.size()) {
         require_it_ran();

@@ -17,19 +17,23 @@ Supervised::Supervised(std::unique_ptr<Device> device, std::span<const Workload>
       announce_(std::move(announce)),
       shares_runs_(std::ranges::all_of(workloads, [](const Workload& workload) {
         return !workload.synthesised && workload.seconds < longest_shared_run;
-      })) {}
+      })) {
+  if (device_->info().measured) {
+    shared_.emplace();
+  }
+}
 
 std::shared_ptr<GpuTurn> Supervised::take_turn() {
   std::shared_ptr<GpuTurn> turn = turn_.lock();
-  if (!turn && device_->info().measured) {
+  if (!turn && shared_) {
+    shared_->give_up();
     turn_ = turn = std::make_shared<GpuTurn>();
   }
   return turn;
 }
 
-std::shared_ptr<GpuTurn> Supervised::share_turn() {
-  return turn_.expired() && device_->info().measured ? std::make_shared<GpuTurn>(GpuTurn::Kind::shared)
-                                                     : nullptr;
+std::shared_ptr<void> Supervised::share_turn() {
+  return turn_.expired() && shared_ ? shared_->use() : nullptr;
 }
 
 double Supervised::idle_seconds() {
@@ -38,7 +42,8 @@ double Supervised::idle_seconds() {
 }
 
 Execution Supervised::run(std::span<const Launch> launches, const RunOptions& options) {
-  const auto turn = shares_runs_ && options.purpose != RunOptions::Purpose::time ? share_turn() : take_turn();
+  const std::shared_ptr<void> turn =
+      shares_runs_ && options.purpose != RunOptions::Purpose::time ? share_turn() : take_turn();
   announce_(step_);
   const auto began = std::chrono::steady_clock::now();
   Execution execution = device_->run(launches, options);

@@ -3,8 +3,8 @@
 #include <functional>
 #include <memory>
 
-#include "kernel/turn.hpp"
 #include "runner/protocol.hpp"
+#include "runner/shared_turn.hpp"
 
 namespace kernhone {
 
@@ -45,13 +45,15 @@ class Supervised : public Device {
   double idle_seconds() override;
 
  private:
-  std::shared_ptr<GpuTurn> share_turn();
+  std::shared_ptr<void> share_turn();
   std::shared_ptr<Device> in_turn() { return {share_turn(), device_.get()}; }
 
   std::unique_ptr<Device> device_;
   std::function<void(const Step&)> announce_;
   bool shares_runs_;
   std::weak_ptr<GpuTurn> turn_;
+  // None on a device that is not timed.
+  std::optional<SharedTurn> shared_;
   Step step_;
   double elapsed_ = 0;
 };

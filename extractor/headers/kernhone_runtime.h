@@ -87,6 +87,11 @@ template <class T>
 cudaError_t cudaMalloc(T**, size_t);
 template <class T>
 cudaError_t cudaMallocAsync(T**, size_t, cudaStream_t);
+typedef struct CUmemPoolHandle_st* cudaMemPool_t;
+enum cudaMemPoolAttr { cudaMemPoolAttrReleaseThreshold = 4 };
+cudaError_t cudaDeviceGetMemPool(cudaMemPool_t*, int);
+cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t, cudaMemPoolAttr, void*);
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, cudaMemPoolAttr, void*);
 template <class T>
 cudaError_t cudaMallocHost(T**, size_t, unsigned = 0);
 template <class T>

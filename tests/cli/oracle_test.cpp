@@ -248,6 +248,25 @@ TEST_F(Oracle, WhereFaultsDoNotShowASharedHelperMayBeCopiedButNotChanged) {
               ContainsRegex("keep its statements"));
 }
 
+TEST_F(Oracle, DoublesThatAreWorkedOutInFloatsMayRoundAsFloatsDo) {
+  const auto code = [](const std::string& sum) {
+    return "struct Mixed { float scale; double unused; };\n"
+           "__global__ void k(const float* x, double* y, Mixed m) {\n  int i = blockIdx.x * blockDim.x + "
+           "threadIdx.x;\n"
+           "  float a = x[i] * m.scale, b = x[i + 1] * m.scale, c = x[i + 2] * m.scale;\n  y[i] = " +
+           sum + ";\n}\n";
+  };
+  const auto variant = [&](const std::string& sum) { return code(sum).substr(code(sum).find("__global__")); };
+  has_project({{"app.cu", code("a * a + b * b + c * c") +
+                              "int main() { float* x; double* y; cudaMalloc(&x, 4 * 1026); cudaMalloc(&y, 8 "
+                              "* 1024); k<<<4, 256>>>(x, y, {0.37f, 0}); }"},
+               {"right.cu", variant("c * c + b * b + a * a")},
+               {"wrong.cu", variant("c * c + b * b + a * a * 1.0001f")}});
+  types("kernhone extract app.cu -k k -o ../mep");
+  types("kernhone check ../mep right.cu");
+  types("kernhone check ../mep wrong.cu", 1);
+}
+
 TEST_F(Oracle, ACompactionIsSkippedButAWorkQueueIsNot) {
   has_project({{"app.cu", ""}});
   EXPECT_THAT(remarks_on(*this, "if (i % 3 == 0) list[atomicAdd(counter, 1)] = i;"),

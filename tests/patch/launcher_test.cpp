@@ -25,6 +25,12 @@ cudaError_t cudaGetLastError() { printf("cleared "); return failure; }
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, void (*)()) { return cudaSuccess; }
 cudaError_t cudaFuncSetAttribute(void (*)(), int which, int n) { which == 0 ? printf("opt-in ") : printf("carveout(%d) ", n); return cudaError_t(n > 99999); }
 cudaError_t cudaMallocAsync(void** p, size_t n, int stream) { *p = p; printf("alloc(%zu,%d) ", n, stream); return cudaError_t(n > 99999999); }
+typedef unsigned long long* cudaMemPool_t;
+enum { cudaMemPoolAttrReleaseThreshold };
+unsigned long long threshold = 0;
+cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* pool, int) { *pool = &threshold; return cudaSuccess; }
+cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, int, cudaMemPool_t value) { *value = *pool; return cudaSuccess; }
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, int, cudaMemPool_t value) { *pool = *value; return cudaSuccess; }
 cudaError_t cudaFreeAsync(void*, int stream) { printf("free(%d) ", stream); return cudaSuccess; }
 struct Launch {
   dim3 grid, block;
@@ -80,6 +86,16 @@ TEST(Launcher, RunsThePlanOnlyWhereAllOfItCanRun) {
     expected += requests + " \n";
   }
   EXPECT_EQ(output_of(make_launcher(kernel, variant, default_config(variant), {}), calls), expected);
+}
+
+TEST(Launcher, KeepsItsScratchInThePoolAndNeverLowersWhatTheApplicationKeeps) {
+  const Variant variant = parse_variant(
+      "#pragma kernhone scratch float part[n]\n#pragma kernhone launch first<<<1, 32>>>(part)\n__global__ "
+      "void first(float*) {}");
+  const Launcher launcher = make_launcher(kernel_from("__global__ void sum(int n) {}"), variant, {}, {});
+  const std::string call = "launch(1, 1, 0, 0, 1 << 20); printf(\"%llu MiB \", threshold >> 20);\n";
+  EXPECT_THAT(output_of(launcher, call + "threshold = 1 << 30;" + call),
+              testing::ContainsRegex(" 72 MiB .* 1024 MiB"));
 }
 
 TEST(Launcher, LoadsTheLaterKernelsOfAPlanBeforeTheFirstStarts) {

@@ -1,5 +1,6 @@
 #include "patch/verify.hpp"
 
+#include "patch/comparison.hpp"
 #include "tests/patch/checkout.hpp"
 #include "tests/support/refusal.hpp"
 
@@ -91,6 +92,27 @@ TEST_F(Verify, TriesABitExactVariantInPlaceOfOneThatGainsNothingThere) {
   EXPECT_THAT(result.dropped, ElementsAre(Pair("b", HasSubstr("1.00x in the application"))));
   EXPECT_THAT(result.kept.at(0).proposal.text, HasSubstr("= 7"));
   EXPECT_NEAR(*result.kept[0].application_speedup, 2, 1e-6);
+}
+
+TEST_F(Verify, DropsAPatchThatSlowsTheHost) {
+  write_file(project_.root() / "app.sh", "grep -q '= 5' main.cu && sleep 3.5\n" + application);
+  const Verification result = of({storing("a", 5)});
+  EXPECT_THAT(result.dropped, ElementsAre(Pair("a", HasSubstr("the application takes"))));
+}
+
+TEST_F(Verify, TheFirstCallOfAPlanIsNotChargedForSettingUp) {
+  Winner winner = storing("a", 1);
+  winner.proposal.text = "#pragma kernhone launch a<<<1, 1>>>(y)\n#pragma kernhone launch a<<<1, 1>>>(y)\n";
+  const auto recording = [](const std::vector<std::pair<double, double>>& times) {
+    Workspace::Recording made{.profile = {.entries = {{.signature = "a(float*)"}}, .processes = {{}}}};
+    for (const auto& [start, end] : times) {
+      made.profile.processes[0].push_back({.start = start, .end = end});
+    }
+    return made;
+  };
+  const auto before = recording({{0, 8}, {10, 18}});
+  const auto after = recording({{0, 1}, {50, 51}, {60, 61}, {62, 63}});
+  EXPECT_DOUBLE_EQ(compare({&before}, {&after}, {winner}).after.at(0), 6);
 }
 
 TEST_F(Verify, DropsAPatchThatCostsOtherKernelsMoreThanItSaves) {

@@ -179,6 +179,24 @@ TEST(Cases, PinnedMemoryIsReplayedAsPinned) {
   EXPECT_GE(gpu.pinned, buffer.size);
 }
 
+TEST(Cases, AfterACrashTheLaterProbesAreTriedBeforeAnyIsBuilt) {
+  const TempFolder folder;
+  Job job{.mep = scale_mep(folder)};
+  std::vector<std::string> steps;
+  Supervised device(std::make_unique<Clockwork>(), job.mep.workloads,
+                    [&](const Step& step) { steps.push_back(step.name); });
+  Snapshots snapshots(job.mep.snapshots, job.mep.workloads);
+  Cases cases(device, job, snapshots, {{{.ok = true}}, {{}}});
+  const auto step = [&](std::size_t i) {
+    return "the original on " + cases.all().at(i).workload().name + " (1)";
+  };
+  job.failed_steps = {step(2)};
+  cases.scout();
+  EXPECT_THAT(steps, testing::Contains(step(3)));
+  EXPECT_THAT(steps, testing::Not(testing::Contains(step(1))));
+  EXPECT_EQ(cases.all()[3].reference, nullptr);
+}
+
 TEST(GpuTurn, IsSharedExceptWithWhatIsTimed) {
   const TempFolder cache;
   setenv("XDG_CACHE_HOME", cache.path().c_str(), 1);
@@ -189,6 +207,11 @@ TEST(GpuTurn, IsSharedExceptWithWhatIsTimed) {
     EXPECT_FALSE(is_free());
   }
   EXPECT_TRUE(is_free());
+  SharedTurn kept;
+  std::shared_ptr<void> use = kept.use();
+  EXPECT_FALSE(is_free());
+  use.reset();
+  // This waits until it is given up.
   const GpuTurn timed;
   EXPECT_FALSE(is_free());
 }

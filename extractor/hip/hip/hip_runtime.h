@@ -129,6 +129,11 @@
 #define hipHostUnregister cudaHostUnregister
 #define hipMalloc cudaMalloc
 #define hipMallocAsync cudaMallocAsync
+#define hipMemPool_t cudaMemPool_t
+#define hipDeviceGetMemPool cudaDeviceGetMemPool
+#define hipMemPoolGetAttribute cudaMemPoolGetAttribute
+#define hipMemPoolSetAttribute cudaMemPoolSetAttribute
+#define hipMemPoolAttrReleaseThreshold cudaMemPoolAttrReleaseThreshold
 #define hipMallocHost cudaMallocHost
 #define hipMallocManaged cudaMallocManaged
 #define hipMallocPitch cudaMallocPitch
