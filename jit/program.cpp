@@ -33,7 +33,7 @@ std::string checks_text(const Source& source, const Program& program, const Conf
   }
   std::vector<std::string> parameters(declared.parameters.size());
   std::ranges::transform(declared.parameters, parameters.begin(), &Parameter::declaration);
-  return fmt::format("\n#line 1 \"entry\"\n{}void kernhone_declared({});\n{}", any_type,
+  return fmt::format("\n#line 1 \"entry\"\n{}__device__ void kernhone_declared({});\n{}", any_type,
                      join(parameters, ", "),
                      plan_part(declared, {.expression = "kernhone_declared"}, source.variant, program,
                                {"kernhone_plan"}, config));
