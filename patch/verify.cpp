@@ -412,6 +412,8 @@ class Verifier {
       }
     }
     result_.kernel_speedup = before.back() / after.back();
+    // Anything beyond the kernel time that was saved is noise, such as a first run's cold file cache.
+    wall.first = std::min(wall.first, wall.second + std::max(before.back() - after.back(), 0.0));
     result_.wall_speedup =
         base.was_cut || patched.was_cut ? std::nullopt : std::optional(wall.first / wall.second);
     const auto is_dropped = [&](const Winner& winner) { return result_.dropped.contains(winner.kernel.id); };

@@ -94,6 +94,12 @@ TEST_F(Verify, TriesABitExactVariantInPlaceOfOneThatGainsNothingThere) {
   EXPECT_NEAR(*result.kept[0].application_speedup, 2, 1e-6);
 }
 
+TEST_F(Verify, TheWholeRunGainsNoMoreThanItsKernelsDo) {
+  write_file(project_.root() / "app.sh", "grep -q '= 5' main.cu && sleep 0.2 || sleep 0.8\n" + application);
+  // Of at least 200 ms, 4 are saved.
+  EXPECT_LE(of({storing("a", 5)}).wall_speedup.value(), 1.02);
+}
+
 TEST_F(Verify, DropsAPatchThatSlowsTheHost) {
   write_file(project_.root() / "app.sh", "grep -q '= 5' main.cu && sleep 3.5\n" + application);
   const Verification result = of({storing("a", 5)});
