@@ -90,6 +90,7 @@ void Expectation::divide(Track& track, const Bytes& before, const Bytes& expecte
     track.windows.back().scale = std::max(track.windows.back().scale, last.scale);
   }
   track.windows.back().end = lane.count;
+  track.scale = std::max({0.0, highest, -lowest});
   track.one_sign = track.windows.size() > 1 && (lowest > 0 || highest < 0);
 }
 
@@ -151,7 +152,9 @@ double Expectation::allowance(const Track& track, const Window& window, double e
     return chosen_->absolute + chosen_->relative * std::abs(expected);
   }
   const double least = least_tolerance(track.lane, track.widened);
-  const double absolute = std::min(headroom * window.error + least * window.scale, track.cap * window.scale);
+  // What cancellation leaves far below the lane's last place is noise in the original too.
+  const double most = track.cap * std::max(window.scale, epsilon_of(track.lane) * track.scale);
+  const double absolute = std::min(headroom * window.error + least * window.scale, most);
   const double relative = 4 * (headroom * track.relative_error + least);
   return track.one_sign && expected != 0 ? std::min(absolute, relative * std::abs(expected)) : absolute;
 }

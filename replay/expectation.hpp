@@ -65,6 +65,8 @@ class Expectation {
     Lane lane;
     // The most relative tolerance.
     double cap = 0;
+    // Of its largest changed value.
+    double scale = 0;
     std::vector<bool> changed;
     std::vector<Window> windows;
     // If the changed values all have one sign, nothing cancels, and each is held to a relative error too.

@@ -221,6 +221,20 @@ TEST(Comparator, LargeValuesDoNotCoverForSmallOnes) {
   EXPECT_FALSE(both_signs.expectation().compare(both_signs.expected, both_signs.with(64, 1.01e-3)).agrees());
 }
 
+TEST(Comparator, TheOriginalsNoiseIsNotCappedInValuesThatAreAllButZero) {
+  for (const auto& [small, agrees] : {std::pair(1e-40, true), {1e-10, false}}) {
+    Output output{{0, 8, 128, 8, TypeKind::floating}, Bytes(1024)};
+    for (std::size_t i = 0; i < 128; ++i) {
+      store_real(output.expected, output.lane, i, i < 64 ? -1 : small);
+    }
+    Expectation expectation = output.expectation();
+    EXPECT_FALSE(expectation.compare(output.expected, output.with(100, 1.002 * small)).agrees());
+    expectation.learn(output.expected, output.with(90, 1.001 * small));
+    EXPECT_EQ(expectation.compare(output.expected, output.with(100, 1.002 * small)).agrees(), agrees);
+    EXPECT_FALSE(expectation.compare(output.expected, output.with(100, 1.02 * small)).agrees());
+  }
+}
+
 TEST(Comparator, AnInputHasNoTolerance) {
   for_each_seed([] {
     const Output input = any_reals();
