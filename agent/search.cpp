@@ -303,8 +303,9 @@ void Search::remember(const Attempt& attempt) {
                               : !is_faster(trial)                  ? "no faster"
                               : attempt.speedup() <= attempt.rival ? "no faster than the best before it"
                                                                    : "";
-  // A gain that was not examined is not yet a lesson.
-  if ((!failure.empty() || attempt.examined) && !attempt.proposal.text.empty()) {
+  // A gain that was not examined is not yet a lesson, and a slip in a reply's form says nothing of its idea.
+  if ((!failure.empty() || attempt.examined) && !attempt.proposal.text.empty() &&
+      trial.outcome != Outcome::malformed) {
     lessons_.remember(attempt, failure);
   }
 }
