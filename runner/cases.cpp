@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernel/tokens.hpp"
+#include "runner/probe_data.hpp"
 #include "runner/roles.hpp"
 #include "runner/survey.hpp"
 #include "runner/widen.hpp"

@@ -148,7 +148,8 @@ void tell_findings(std::span<const Finding> excused, Evidence& evidence) {
 std::optional<std::string> stray_access(const Case& each, const Kernel& kernel, const Plan& plan,
                                         const Execution& run) {
   const auto stray = stray_store(each, kernel.instances.at(each.workload().instance).types, run);
-  return stray ? stray : uncovered_access(each, plan, run);
+  // Where the sizes were cut down, those indices lead beyond them.
+  return stray || each.probe.data == Probe::Data::other_indices ? stray : uncovered_access(each, plan, run);
 }
 
 std::vector<std::string> overlap_assumptions(const Case& each, const Plan& plan) {

@@ -7,7 +7,8 @@
 #include <set>
 
 #include "kernel/tokens.hpp"
-#include "runner/roles.hpp"
+#include "runner/launch_shapes.hpp"
+#include "runner/probe_data.hpp"
 #include "runner/sizes.hpp"
 #include "support/text.hpp"
 
@@ -19,65 +20,10 @@ using Data = Probe::Data;
 constexpr std::size_t growth_limit = std::size_t{1} << 30;
 constexpr std::size_t far_growth_limit = std::size_t{16} << 20;
 constexpr std::uint32_t beyond_a_block = 1025;
-// Made-up values repeat after this many. It is prime, so that no stride of a kernel's falls in step with it.
-constexpr std::size_t period = 262147;
-// A float holds its fifth power.
-constexpr double far_scale = 0x1p24;
 constexpr int small_bits = 3;
 // So many sizes, and so many flags, are moved one at a time.
 constexpr std::size_t lone_sizes = 3;
 constexpr std::size_t lone_flags = 8;
-
-double made_up(Data data, double real, Random& random) {
-  switch (data) {
-    case Data::both_signs:
-      return random.between(-1, 1);
-    case Data::positive:
-    case Data::crowded:
-    case Data::spiked:
-    case Data::small_integers:
-    case Data::wide_integers:
-      return random.between(0.5, 1.5);
-    case Data::whole_numbers:
-      return std::array{-2.0, -1.0, 0.0, 1.0, 1.0, 2.0, 3.0}[random.next() % 7];
-    case Data::tiny:
-      return random.between(0.5, 1.5) / far_scale;
-    case Data::huge:
-      return random.between(0.5, 1.5) * far_scale;
-    default:
-      return real * 1.0625;
-  }
-}
-
-bool ascends(const Bytes& bytes, const Lane& lane) {
-  std::size_t sorted = 1;
-  while (sorted < lane.count && load_integer(bytes, lane, sorted - 1) <= load_integer(bytes, lane, sorted)) {
-    ++sorted;
-  }
-  return sorted >= lane.count;
-}
-
-// A lone integer is a setting rather than data.
-bool is_integer_array(const Lane& lane) { return is_integer(lane.kind) && lane.count > 1; }
-
-// Every length up to `bits` is equally likely. Sorted keys stay sorted.
-void make_up_integers(Bytes& bytes, const Lane& lane, int bits, Random& random) {
-  const bool is_signed = lane.kind == TypeKind::signed_integer;
-  bits = std::min(bits,
-                  lane.kind == TypeKind::boolean ? 1 : static_cast<int>(8 * lane.size) - (is_signed ? 1 : 0));
-  std::vector<std::int64_t> values(lane.count);
-  for (std::int64_t& value : values) {
-    const std::uint64_t length = 1 + random.next() % bits;
-    value = static_cast<std::int64_t>(random.next() >> (64 - length));
-    value = is_signed && random.next() % 2 == 0 ? -value : value;
-  }
-  if (ascends(bytes, lane) && load_integer(bytes, lane, 0) != load_integer(bytes, lane, lane.count - 1)) {
-    std::ranges::sort(values);
-  }
-  for (std::size_t i = 0; i < lane.count; ++i) {
-    store_integer(bytes, lane, i, values[i]);
-  }
-}
 
 // What the original gives after an overflow is nothing that a variant has to match.
 int bits_without_overflow(const Role& role, std::size_t terms) {
@@ -86,27 +32,6 @@ int bits_without_overflow(const Role& role, std::size_t terms) {
   }
   const int bits = role.summed ? 30 - static_cast<int>(std::bit_width(terms)) : 26;
   return std::max(role.multiplied ? bits / 2 : bits, small_bits);
-}
-
-// Each lane is crowded at the same places, so that arrays which are read side by side still agree.
-// One that ascends holds offsets or sorted keys, and is left alone.
-void crowd(Bytes& bytes, const Lane& lane) {
-  const bool sorted = ascends(bytes, lane);
-  Random places(1);
-  for (std::size_t i = 1; !sorted && i < lane.count; ++i) {
-    if (places.next() % 4 != 0) {
-      store_integer(bytes, lane, i, load_integer(bytes, lane, 0));
-    }
-  }
-}
-
-void spike(Bytes& bytes, const Lane& lane) {
-  // Half of it is beyond the range of `exp`.
-  const double height = lane.size == sizeof(double) ? 2048 : 256;
-  for (std::size_t i = 0; i < lane.count; ++i) {
-    const double level = i + 1 == lane.count ? 2 : i == 0 ? 1 : -1;
-    store_real(bytes, lane, i, load_real(bytes, lane, i) + level * height);
-  }
 }
 
 bool takes_exponentials(const Kernel& kernel) {
@@ -146,8 +71,8 @@ class ProbeList {
 
   void add(Workload workload, Data data, bool stands_in = false) {
     constexpr std::array labels = {
-        "",          "fresh data",      "positive data", "whole numbers",  "scaled data",  "tiny data",
-        "huge data", "crowded indices", "spiked data",   "small integers", "wide integers"};
+        "",          "fresh data",      "positive data", "whole numbers",  "scaled data",   "tiny data",
+        "huge data", "crowded indices", "spiked data",   "small integers", "wide integers", "other indices"};
     const std::string changes = changes_text(kernel_, real_, workload);
     const bool is_same_data = !has_reals_ && data < Data::crowded && data != Data::whole_numbers;
     if (!added_.emplace(data, changes).second || (is_same_data && changes.empty())) {
@@ -199,6 +124,33 @@ class ProbeList {
     if (std::ranges::any_of(bits, [](int each) { return each > 0; })) {
       add(base_, data);
       probes_.back().integer_bits = std::move(bits);
+    }
+  }
+
+  void add_other_indices() {
+    const Types& types = kernel_.instances.at(base_.instance).types;
+    const std::vector<Role> roles = roles_of(kernel_, base_);
+    std::vector<Steering> steering(roles.size());
+    for (std::size_t i = 0; i < roles.size(); ++i) {
+      if (std::ranges::any_of(lanes_of(types, base_.allocations[i]), is_integer_array)) {
+        steering[i] = roles[i].steering;
+      }
+    }
+    if (std::ranges::any_of(steering, [](Steering each) { return each != Steering::none; })) {
+      add(base_, Data::other_indices);
+      probes_.back().steering = std::move(steering);
+    }
+  }
+
+  // Guards may tie the launch to the sizes, as in `block.x == n`, and then no other smaller probe passes
+  // them.
+  void add_fitted_launches(const Workload& small) {
+    for (const auto& [factor, rounding] : {std::pair(0.5, Rounding::round), {0.61, Rounding::odd}}) {
+      const Workload smaller = scaled(kernel_, small, factor, rounding);
+      if (const Workload fitted = with_fitted_launch(kernel_, real_, smaller);
+          fitted.geometry != smaller.geometry) {
+        add(fitted, Data::both_signs);
+      }
     }
   }
 
@@ -309,7 +261,7 @@ class ProbeList {
       move_if_small(workload.arguments, lane, step);
     }
     if (workload.arguments != from.arguments) {
-      add(workload, Data::both_signs);
+      add(with_no_spare_blocks(kernel_, from, workload), Data::both_signs);
     }
   }
 
@@ -411,54 +363,14 @@ std::vector<Probe> probes_of(const Kernel& kernel, const Workload& base, const P
   }
   list.add_multiples(small);
   list.add_lone_neighbours(small);
+  list.add_fitted_launches(small);
+  if (const std::optional<Workload> halved = with_half_a_block(kernel, small)) {
+    list.add(*halved, Data::both_signs);
+  }
+  if (options.checked) {
+    list.add_other_indices();
+  }
   return list.take();
-}
-
-bool keeps_contents(const Types& types, const Probe& probe, std::size_t allocation, bool is_output) {
-  const bool changes_integers = probe.data == (is_output ? Data::whole_numbers : Data::crowded) ||
-                                (!probe.integer_bits.empty() && probe.integer_bits[allocation] > 0);
-  return !changes_integers && std::ranges::none_of(lanes_of(types, probe.workload.allocations[allocation]),
-                                                   is_floating, &Lane::kind);
-}
-
-Bytes probe_contents(const Types& types, const Probe& probe, std::size_t allocation, Bytes real,
-                     bool is_output) {
-  const Allocation& place = probe.workload.allocations[allocation];
-  if (probe.data == Data::real) {
-    return real;
-  }
-  const std::size_t known = real.size();
-  real.resize(place.size);
-  for (std::size_t at = known; known > 0 && at < real.size(); at += known) {
-    std::memcpy(real.data() + at, real.data(), std::min(known, real.size() - at));
-  }
-  Random random(probe.seed + allocation + 1);
-  for (const Lane& lane : lanes_of(types, place)) {
-    if (is_floating(lane.kind)) {
-      const bool repeats = lane.stride == lane.size && probe.data != Data::same_order;
-      const std::size_t fresh = repeats ? std::min(lane.count, period) : lane.count;
-      for (std::size_t i = 0; i < fresh; ++i) {
-        store_real(real, lane, i, made_up(probe.data, load_real(real, lane, i), random));
-      }
-      for (std::size_t i = fresh; i < lane.count; i += fresh) {
-        std::memcpy(&real[lane.at(i)], &real[lane.offset], std::min(fresh, lane.count - i) * lane.size);
-      }
-      if (probe.data == Data::spiked) {
-        spike(real, lane);
-      }
-    } else if (const int bits = probe.integer_bits.empty() ? 0 : probe.integer_bits[allocation];
-               bits > 0 && is_integer_array(lane)) {
-      make_up_integers(real, lane, bits, random);
-    } else if (is_integer(lane.kind) && !is_output && probe.data == Data::crowded) {
-      crowd(real, lane);
-    } else if (is_integer(lane.kind) && is_output && probe.data == Data::whole_numbers) {
-      for (std::size_t i = 0; i < lane.count; ++i) {
-        store_integer(real, lane, i,
-                      std::max(load_integer(real, lane, i), static_cast<std::int64_t>(random.next() % 3)));
-      }
-    }
-  }
-  return real;
 }
 
 }  // namespace kernhone

@@ -6,6 +6,7 @@
 
 #include "kernel/kernel.hpp"
 #include "kernel/workload.hpp"
+#include "runner/roles.hpp"
 
 namespace kernhone {
 
@@ -29,6 +30,8 @@ struct Probe {
     // In the integer inputs that are plain data: values near 0, and values of every length.
     small_integers,
     wide_integers,
+    // In the integer inputs that steer: indices in another order, uneven rows, and lower counts.
+    other_indices,
   };
 
   Workload workload;
@@ -42,6 +45,8 @@ struct Probe {
   bool quick = false;
   // For each allocation, the most bits that its made-up integers have, or 0 if they stay. May be empty.
   std::vector<int> integer_bits;
+  // For each allocation, with Data::other_indices. Otherwise empty.
+  std::vector<Steering> steering;
 };
 
 struct ProbeOptions {
@@ -58,13 +63,5 @@ struct ProbeOptions {
 };
 
 std::vector<Probe> probes_of(const Kernel& kernel, const Workload& base, const ProbeOptions& options);
-
-// Whether probe_contents would give back an allocation's snapshot as it is, if that has its size.
-bool keeps_contents(const Types& types, const Probe& probe, std::size_t allocation, bool is_output);
-
-// `real` is the allocation's snapshot. Its integers are changed only if `is_output`, to crowd them, or as
-// Probe::integer_bits says.
-Bytes probe_contents(const Types& types, const Probe& probe, std::size_t allocation, Bytes real,
-                     bool is_output);
 
 }  // namespace kernhone

@@ -45,7 +45,9 @@ struct Value {
 };
 
 struct Uses {
-  Places read, steering, added, summed, multiplied, ordered_by_atomics, indexed_by_block;
+  // `counting` and `unfollowed` are parts of `steering`.
+  Places read, steering, counting, unfollowed, added, summed, multiplied, ordered_by_atomics,
+      indexed_by_block;
 };
 
 void include(Places& all, const Places& more) { all.insert(more.begin(), more.end()); }
@@ -98,12 +100,17 @@ class Tracer {
 
   void steer(const Value& value) { include(uses_.steering, value.data); }
 
+  void steer(const Places& data, Places& part) {
+    include(uses_.steering, data);
+    include(part, data);
+  }
+
   // Code that cannot be followed may do anything with it.
   void lose(const Value& value) {
-    steer(value);
-    include(uses_.steering, value.points_to);
+    steer(value.data, uses_.unfollowed);
+    steer(value.points_to, uses_.unfollowed);
     for (const int place : value.points_to) {
-      steer(contents_[place]);
+      steer(contents_[place].data, uses_.unfollowed);
     }
   }
 
@@ -173,7 +180,7 @@ class Tracer {
     // What a position is compared with is a size or an offset.
     const auto is_position = [](const Value& value) { return value.has(position) && value.data.empty(); };
     if (is_one_of(sign, {"<", "<=", ">", ">="}) && (is_position(left) || is_position(right))) {
-      include(uses_.steering, both);
+      steer(both, uses_.counting);
     }
     if (is_one_of(sign, {"/", "%", "<<", ">>"})) {
       steer(right);
@@ -263,7 +270,7 @@ class Tracer {
   void repeat(const Node& node) {
     visit(node.children.at(0));
     const Value condition = visit(node.children.at(1));
-    steer(condition);
+    steer(condition.data, condition.has(position) ? uses_.counting : uses_.unfollowed);
     stepping_ = true;
     visit(node.children.at(2));
     stepping_ = false;
@@ -281,7 +288,7 @@ class Tracer {
     for (const Node& part : node.children) {
       const Value value = visit(part);
       if (part.kind == Kind::statement && part.children.at(0).kind != Kind::assignment) {
-        steer(value);
+        steer(value.data, uses_.unfollowed);
       }
     }
     --loops_;
@@ -333,7 +340,7 @@ class Tracer {
         control(node);
         return {};
       case Kind::jump:
-        include(uses_.steering, loops_ > 0 && !counted_ ? conditions_ : Places());
+        steer(loops_ > 0 && !counted_ ? conditions_ : Places(), uses_.unfollowed);
         return {};
       default:
         return all_of(node);
@@ -399,7 +406,12 @@ std::vector<Role> roles_of(const Kernel& kernel, const Workload& workload) {
       return std::ranges::any_of(places, [&](int place) { return some.contains(place); });
     };
     const bool helpers_reach = workload.allocations[i].global >= 0 && kernel.functions.size() > 1;
-    roles.push_back({.plain_data = is_followed && !helpers_reach && is_in(uses.read) && !is_in(uses.steering),
+    const Steering steering = !is_followed || helpers_reach || is_in(uses.unfollowed) ? Steering::unknown
+                              : is_in(uses.counting)                                  ? Steering::counts
+                              : is_in(uses.steering)                                  ? Steering::selects
+                                                                                      : Steering::none;
+    roles.push_back({.plain_data = is_in(uses.read) && steering == Steering::none,
+                     .steering = steering,
                      .added = is_in(uses.added),
                      .summed = is_in(uses.summed),
                      .multiplied = is_in(uses.multiplied),

@@ -7,11 +7,23 @@
 
 namespace kernhone {
 
+// How an allocation's values steer the code.
+enum class Steering {
+  none,
+  // They are indices, divisors or cases, but decide no loop's length.
+  selects,
+  // They bound a loop that counts, as a row's offsets or its length do.
+  counts,
+  // They end some other loop, or reach code that cannot be followed.
+  unknown,
+};
+
 // What the original's code does with one allocation.
 struct Role {
   // It is read, and its values are not seen to reach an address, a loop's bound, a divisor, a shift count or
   // code that cannot be followed. This is no proof, so only a device that checks accesses may rely on it.
   bool plain_data = false;
+  Steering steering = Steering::none;
   // How its values grow on their way to a result.
   bool added = false;
   bool summed = false;

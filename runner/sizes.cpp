@@ -212,8 +212,10 @@ std::string changes_text(const Kernel& kernel, const Workload& base, const Workl
       parts.push_back(fmt::format("{}={}", lane.path, load_integer(changed.arguments, lane)));
     }
   }
-  if (const Dim3& grid = changed.geometry.grid; grid != base.geometry.grid) {
-    parts.push_back(fmt::format("grid={}x{}x{}", grid.x, grid.y, grid.z));
+  for (const auto& [name, part] : {std::pair("grid", &Geometry::grid), {"block", &Geometry::block}}) {
+    if (const Dim3& extent = changed.geometry.*part; extent != base.geometry.*part) {
+      parts.push_back(fmt::format("{}={}x{}x{}", name, extent.x, extent.y, extent.z));
+    }
   }
   return join(parts, ", ");
 }

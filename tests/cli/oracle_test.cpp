@@ -165,7 +165,7 @@ std::string launched_with(const std::string& arguments) {
          arguments + "); }";
 }
 
-TEST_F(Oracle, IntegerDataIsVariedButIndicesAreNot) {
+TEST_F(Oracle, IntegerDataIsMadeUpButIndicesAreNot) {
   const auto k = [](const std::string& value) {
     return kernel_with("const int* in, const int* at, float* out", "out[at[i]] = " + value + ";");
   };
@@ -193,6 +193,69 @@ TEST_F(Oracle, MadeUpIntegersDoNotOverflowAndUnchangedOnesAreNotCalledFresh) {
   types("kernhone check ../mep wider.cu");
   EXPECT_THAT(types("kernhone check ../mep fixed.cu", 1).output, ContainsRegex("on the same data, n=128"));
   EXPECT_THAT(types("kernhone check ../mep ones.cu", 1).output, ContainsRegex("(small|wide) integers"));
+}
+
+TEST_F(Oracle, IndicesAreShuffledAndRowsAreMadeUneven) {
+  const auto k = [](const std::string& loop, const std::string& first) {
+    return kernel_with("const int* start, const int* at, const float* x, float* y",
+                       "float sum = 0;\n  for (int j = start[i]; " + loop + "; ++j) sum += x[" + first +
+                           "];\n  y[i] = sum;");
+  };
+  has_project({{"app.cu", k("j < start[i + 1]", "at[j]") + launched_with("a, b, c, d")},
+               {"kernhone.toml",
+                "[kernel.k.workload]\nstart = { count = 257, values = [0, 1024], ascending = true }\n"
+                "at = { count = 1024, values = [0, 255], ascending = true }\n"},
+               {"right.cu", k("start[i + 1] - j > 0", "at[j]")},
+               {"short.cu", k("j < min(start[i + 1], start[i] + 32)", "at[j]")},
+               {"sorted.cu", k("j < start[i + 1]", "max(at[j], at[start[i]])")}});
+  types("kernhone extract app.cu -k k -o ../mep");
+  types("kernhone check ../mep right.cu");
+  EXPECT_THAT(types("kernhone check ../mep short.cu", 1).output, ContainsRegex("other indices"));
+  EXPECT_THAT(types("kernhone check ../mep sorted.cu", 1).output, ContainsRegex("other indices"));
+}
+
+TEST_F(Oracle, CountsThatAreAllTheSameAreLowered) {
+  const auto k = [](const std::string& count) {
+    return kernel_with(
+        "const int* count, const float* x, float* y",
+        "float sum = 0;\n  for (int j = 0; j < " + count + "; ++j) sum += x[j];\n  y[i] = sum;");
+  };
+  has_project({{"app.cu", k("count[i]") + launched_with("a, c, d")},
+               {"kernhone.toml", "[kernel.k.workload]\ncount = { count = 256, values = [8, 8] }\n"},
+               {"fours.cu", k("count[i] / 4 * 4")}});
+  types("kernhone extract app.cu -k k -o ../mep");
+  EXPECT_THAT(types("kernhone check ../mep fours.cu", 1).output, ContainsRegex("other indices"));
+}
+
+TEST_F(Oracle, TheSizeOfTheBlockMayBeAssumedOnlyIfTheOriginalNamesIt) {
+  const std::string kernel = kernel_with("float* y", "y[i] += 1;");
+  const std::string launch = "int main() { float* y; cudaMalloc(&y, 2000); k<<<4, 128>>>(500, y); }";
+  has_project({{"fixed.cu", replace_all(kernel, "void", "void __launch_bounds__(128)") + launch},
+               {"free.cu", kernel + launch},
+               {"variant.cu", replace_all(replace_all(kernel, "blockDim.x", "128"), "void",
+                                          "void __launch_bounds__(128)")}});
+  types("kernhone extract fixed.cu -k k -o ../fixed && kernhone check ../fixed variant.cu");
+  EXPECT_THAT(
+      types("kernhone extract free.cu -k k -o ../free && kernhone check ../free variant.cu", 1).output,
+      ContainsRegex("wrong result.*block=64x1x1"));
+}
+
+TEST_F(Oracle, GuardsMayTieTheLaunchToTheSizes) {
+  const auto k = [](const std::string& name, const std::string& width) {
+    return "__global__ void " + name + "(int n, float* y) { y[blockIdx.x * " + width +
+           " + threadIdx.x] += blockIdx.x / (float)blockDim.x; }\n";
+  };
+  const std::string plan =
+      "#pragma kernhone when block.x == n && grid.x == n - 2\n"
+      "#pragma kernhone launch rows<<<n - 2, n>>>(n, y)\n";
+  has_project(
+      {{"app.cu", k("k", "n") + "int main() { float* y; cudaMalloc(&y, 1 << 14); k<<<48, 50>>>(50, y); }"},
+       {"right.cu", plan + k("rows", "blockDim.x")},
+       {"even.cu", plan + k("rows", "((n + 1) & ~1)")}});
+  types("kernhone extract app.cu -k k -o ../mep");
+  types("kernhone check ../mep right.cu");
+  EXPECT_THAT(types("kernhone check ../mep even.cu", 1).output,
+              ContainsRegex("n=31, grid=29x1x1, block=31x1x1"));
 }
 
 TEST_F(Oracle, FlagsMoveOneAtATime) {
