@@ -10,11 +10,13 @@ import argparse
 import ctypes
 import hashlib
 import json
+import os
 import re
 import statistics
 import subprocess
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -230,7 +232,8 @@ def shapes(options: argparse.Namespace) -> None:
         print_table(
             ["The best for", *(result["shape"] for result in results), "Tried", "Right", "Binaries"], rows
         )
-        sets = [instructions_in(file) for file in (options.work / name / "code").glob("*/*")]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            sets = list(pool.map(instructions_in, (options.work / name / "code").glob("*/*")))
         print(
             f"{len(sets)} compiled configurations have {len(frozenset().union(*sets))} distinct instructions,"
         )
