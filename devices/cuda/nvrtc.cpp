@@ -15,6 +15,7 @@ constexpr const char* small_library = R"(#pragma once
 typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long int64_t;
 typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t;
 typedef unsigned long uint64_t; typedef long intptr_t; typedef unsigned long uintptr_t;
+typedef unsigned short ushort; typedef unsigned uint; typedef unsigned long ulong;
 namespace std {
 using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::uint8_t; using ::uint16_t;
 using ::uint32_t; using ::uint64_t; using ::intptr_t; using ::uintptr_t; using ::size_t; using ::ptrdiff_t;
@@ -25,7 +26,23 @@ using ::floor; using ::ceil; using ::fma; using ::fmin; using ::fmax;
 
 constexpr std::array library_headers = {"assert.h", "cassert",  "cmath",   "cstddef",        "cstdint",
                                         "cstdio",   "cstdlib",  "cuda.h",  "cuda_runtime.h", "math.h",
-                                        "stddef.h", "stdint.h", "stdio.h", "stdlib.h"};
+                                        "stddef.h", "stdint.h", "stdio.h", "stdlib.h",       "sys/types.h"};
+
+// A kernel's types often lie inside a host class that has such members. These have libstdc++'s layout and no
+// operations, so code that really uses one goes to nvcc.
+constexpr const char* containers = R"(#ifndef KERNHONE_CONTAINERS
+#define KERNHONE_CONTAINERS
+#if defined(_GLIBCXX_DEBUG) || defined(_GLIBCXX_USE_CXX11_ABI)
+#error another layout
+#endif
+namespace std {
+class string { void* kernhone_words[4]; };
+template <class> class vector { void* kernhone_words[3]; };
+template <> class vector<bool> { void* kernhone_words[5]; };
+}
+#endif
+)";
+constexpr std::array container_headers = {"string", "vector"};
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define KERNHONE_NVRTC(name) reinterpret_cast<decltype(&name)>(dlsym(library, #name))
@@ -57,10 +74,13 @@ std::optional<Binary> compile_with_nvrtc(const Toolkit& toolkit, const Program& 
   if (library == nullptr) {
     return std::nullopt;
   }
-  const std::vector<const char*> texts(library_headers.size(), small_library);
+  std::vector names(library_headers.begin(), library_headers.end());
+  std::vector texts(names.size(), small_library);
+  names.insert(names.end(), container_headers.begin(), container_headers.end());
+  texts.resize(names.size(), containers);
   nvrtcProgram unit = nullptr;
   KERNHONE_NVRTC(nvrtcCreateProgram)(&unit, program.source.c_str(), "program.cu",
-                                     static_cast<int>(texts.size()), texts.data(), library_headers.data());
+                                     static_cast<int>(texts.size()), texts.data(), names.data());
   std::vector<std::string> globals = program.globals;
   for (std::string& global : globals) {
     KERNHONE_NVRTC(nvrtcAddNameExpression)(unit, global.insert(0, "&").c_str());
@@ -73,6 +93,8 @@ std::optional<Binary> compile_with_nvrtc(const Toolkit& toolkit, const Program& 
     return option.starts_with("--expt-") || option == "--extended-lambda" ||
            option.starts_with("--compiler-bindir=") || option == "--allow-unsupported-compiler";
   });
+  // It refuses even the declaration of a host function, such as a class's constructor.
+  options.emplace_back("--device-as-default-execution-space");
   for (const fs::path& folder : toolkit.include_folders) {
     options.push_back("-I" + folder.string());
   }
