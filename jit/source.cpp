@@ -41,12 +41,6 @@ void take_entry(Source& source) {
   }
 }
 
-bool holds_pointers(const Types& types, TypeId type) {
-  return type != no_type && std::ranges::any_of(leaves_of(types, type), [&](const Leaf& leaf) {
-           return types.at(leaf.type).kind == TypeKind::pointer;
-         });
-}
-
 void take_original(Source& source) {
   const fs::path folder = fs::path(source.origin.file).parent_path();
   if (!is_mep(folder)) {

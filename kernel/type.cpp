@@ -1,5 +1,7 @@
 #include "kernel/type.hpp"
 
+#include <algorithm>
+
 namespace kernhone {
 namespace {
 
@@ -26,6 +28,12 @@ std::vector<Leaf> leaves_of(const Types& types, TypeId type) {
   std::vector<Leaf> leaves;
   collect(types, {.type = type}, leaves);
   return leaves;
+}
+
+bool holds_pointers(const Types& types, TypeId type) {
+  return type != no_type && std::ranges::any_of(leaves_of(types, type), [&](const Leaf& leaf) {
+           return types.at(leaf.type).kind == TypeKind::pointer;
+         });
 }
 
 }  // namespace kernhone

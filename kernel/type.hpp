@@ -75,4 +75,7 @@ struct Leaf {
 
 std::vector<Leaf> leaves_of(const Types& types, TypeId type);
 
+// False of no_type.
+bool holds_pointers(const Types& types, TypeId type);
+
 }  // namespace kernhone

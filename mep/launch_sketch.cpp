@@ -86,8 +86,7 @@ class Sketcher {
     while (types_.at(element).kind == TypeKind::array) {
       element = types_.at(element).element;
     }
-    const auto is_pointer = [&](const Leaf& leaf) { return types_.at(leaf.type).kind == TypeKind::pointer; };
-    if (std::ranges::any_of(leaves_of(types_, element), is_pointer)) {
+    if (holds_pointers(types_, element)) {
       sketch.obstacle =
           fmt::format("`{}` holds pointers, which only a run of the application can supply", name);
     }

@@ -192,10 +192,7 @@ Bottleneck Runner::diagnose(const Variant& variant, const Trial& trial) {
       question.workload = *index;
       return question.binaries.at(workload.instance).ok ? std::optional(std::move(question)) : std::nullopt;
     };
-    const auto question = observing(
-        measured_.variant == variant.text && measured_.compiled.contains(trial.config)
-            ? measured_.compiled.at(trial.config)
-            : compiling(options_.backend, device(), variant, trial.config, Compiler::quickest).get());
+    const auto question = observing(compiled(variant, trial.config));
     Reading checkup = question ? observe_on(*worker_, *question) : Reading();
     if (!question || checkup.launches.empty()) {
       return bottleneck;

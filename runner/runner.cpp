@@ -206,7 +206,7 @@ std::vector<Trial> Runner::measure(const Variant& variant, std::span<const Confi
     }
     if (const Trial& trial = trials.back(); trial.passed() && trial.timing.speedup() > measured_.best) {
       measured_.best = trial.timing.speedup();
-      measured_.compiled = {{configs[i], std::move(question)}};
+      measured_.compiled = std::move(question);
     }
     rival = std::max(rival, trials.back().passed() ? trials.back().timing.low : 0);
     if (judged) {
@@ -216,10 +216,14 @@ std::vector<Trial> Runner::measure(const Variant& variant, std::span<const Confi
   return trials;
 }
 
+Question Runner::compiled(const Variant& variant, const Config& config) {
+  return measured_.variant == variant.text && measured_.compiled && measured_.compiled->config == config
+             ? *measured_.compiled
+             : compiling(options_.backend, device(), variant, config, Compiler::quickest).get();
+}
+
 Trial Runner::examine(const Variant& variant, const Config& config) {
-  Question question = measured_.variant == variant.text && measured_.compiled.contains(config)
-                          ? measured_.compiled.at(config)
-                          : compiling(options_.backend, device(), variant, config, Compiler::quickest).get();
+  Question question = compiled(variant, config);
   question.rival = 0;
   make_thorough(mep_, variant, question);
   Trial trial = judge_compiled(*worker_, question);

@@ -66,6 +66,7 @@ class Runner {
   // Compiling goes on in the background until the question is taken.
   std::future<Question> compiling(const std::string& backend, const DeviceInfo& device,
                                   const Variant& variant, const Config& config, Compiler compiler);
+  Question compiled(const Variant& variant, const Config& config);
   void cross_check(const Variant& variant, Trial& trial);
   void sanitize(const Question& question, Trial& trial);
   const std::vector<Reading>& original_checkups();
@@ -84,7 +85,7 @@ class Runner {
   // by their fingerprint.
   struct Measured {
     std::string variant;
-    std::map<Config, Question> compiled;
+    std::optional<Question> compiled;
     std::map<std::string, Trial> trials;
     double best = 0;
   } measured_;

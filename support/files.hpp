@@ -57,7 +57,7 @@ class TempFolder {
   fs::path path_;
 };
 
-// An exclusive lock that other processes see, and that ends with this one.
+// A lock that other processes see, and that ends with this one.
 class FileLock {
  public:
   enum class Mode { wait, try_once, share };
