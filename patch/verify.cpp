@@ -281,17 +281,19 @@ class Verifier {
       timed_ = time_application(Tree::patched);
     }
     const Workspace::Recording& base = workspace_.base_profile();
-    // A launcher's own time is in no kernel's. A busy machine can slow one run, so it takes two.
+    // A launcher's own time is in no kernel's. The machine may have become busy, so both sides run again.
+    double base_seconds = base.finished.seconds;
     const auto is_slower = [&] {
       return timed_->finished.ok() && !base.was_cut &&
-             timed_->finished.seconds > clear_slowdown * base.finished.seconds + starting_noise;
+             timed_->finished.seconds > clear_slowdown * base_seconds + starting_noise;
     };
     if (is_slower()) {
+      base_seconds = std::max(base_seconds, time_application(Tree::base).finished.seconds);
       timed_ = time_application(Tree::patched);
     }
     if (is_slower()) {
       return fmt::format("with its patch, the application takes {} instead of {}",
-                         duration_text(timed_->finished.seconds), duration_text(base.finished.seconds));
+                         duration_text(timed_->finished.seconds), duration_text(base_seconds));
     }
     if (const Finished& finished = timed_->finished; !finished.ok()) {
       return fmt::format("with its patch, the application {}{}", finished.ending(), last_words(finished));

@@ -100,6 +100,11 @@ TEST_F(Verify, TheWholeRunGainsNoMoreThanItsKernelsDo) {
   EXPECT_LE(of({storing("a", 5)}).wall_speedup.value(), 1.02);
 }
 
+TEST_F(Verify, AMachineThatHasBecomeBusyIsNoPatchesFault) {
+  write_file(project_.root() / "app.sh", "test -e \"$1\" && sleep 2.5\n" + application);
+  EXPECT_THAT(of({storing("a", 5)}).dropped, testing::IsEmpty());
+}
+
 TEST_F(Verify, DropsAPatchThatSlowsTheHost) {
   write_file(project_.root() / "app.sh", "grep -q '= 5' main.cu && sleep 3.5\n" + application);
   const Verification result = of({storing("a", 5)});
