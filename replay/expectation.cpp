@@ -151,7 +151,8 @@ double Expectation::allowance(const Track& track, const Window& window, double e
   if (chosen_) {
     return chosen_->absolute + chosen_->relative * std::abs(expected);
   }
-  const double least = least_tolerance(track.lane, track.widened);
+  const bool as_float = doubles_as_floats_ && track.lane.size == sizeof(double);
+  const double least = least_tolerance(as_float ? Lane{.size = sizeof(float)} : track.lane, track.widened);
   // What cancellation leaves far below the lane's last place is noise in the original too.
   const double most = track.cap * std::max(window.scale, epsilon_of(track.lane) * track.scale);
   const double absolute = std::min(headroom * window.error + least * window.scale, most);

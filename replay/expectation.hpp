@@ -43,6 +43,7 @@ class Expectation {
   void learn_from_wider(const Bytes& expected, const Bytes& wider);
 
   void set_tolerance(const Tolerance& tolerance) { chosen_ = tolerance; }
+  void round_doubles_as_floats() { doubles_as_floats_ = true; }
   void demand_same_bits() { exact_ = true; }
   // On made-up data, values that the original cannot get right itself are no evidence either way.
   void excuse_unstable_values() { excused_ = true; }
@@ -86,6 +87,7 @@ class Expectation {
   std::size_t changed_ = 0;
   std::size_t changed_exact_ = 0;
   std::optional<Tolerance> chosen_;
+  bool doubles_as_floats_ = false;
   bool exact_ = false;
   bool excused_ = false;
 };

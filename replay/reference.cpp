@@ -55,6 +55,14 @@ bool Reference::nudge(const Module& module, std::uint64_t seed, double steps) {
   return any;
 }
 
+void Reference::assume_coarsest_rounding() {
+  if (mixes_precisions()) {
+    for (auto& [i, expectation] : outputs_) {
+      expectation.round_doubles_as_floats();
+    }
+  }
+}
+
 void Reference::apply(const Accuracy& accuracy) {
   for (auto& [i, expectation] : outputs_) {
     for (const std::string& name : {std::string(), arena_.workload().allocations[i].name}) {

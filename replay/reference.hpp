@@ -28,6 +28,8 @@ class Reference {
   // Returns whether there was any.
   bool nudge(const Module& module, std::uint64_t seed, double steps = 1);
 
+  // In place of a nudge. Where floats and doubles are mixed, doubles may then round as floats do.
+  void assume_coarsest_rounding();
   void apply(const Accuracy& accuracy);
   void excuse_unstable_values();
 
@@ -35,8 +37,6 @@ class Reference {
   std::size_t changed() const;
   std::size_t telling() const;
   bool has_reals() const;
-  // Whether its memory holds both floats and doubles, so that a double may be no more exact than a float.
-  bool mixes_precisions() const;
 
   // Every allocation, inputs too.
   Comparison compare(const Module& module) const;
@@ -45,6 +45,9 @@ class Reference {
   Comparison compare_with_captured(const std::function<Bytes(const Allocation&)>& after) const;
 
  private:
+  // Whether its memory holds both floats and doubles, so that a double may be no more exact than a float.
+  bool mixes_precisions() const;
+
   Arena& arena_;
   const Types& types_;
   std::map<std::size_t, Expectation> outputs_;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernel/tokens.hpp"
+#include "runner/cleanliness.hpp"
 #include "runner/probe_data.hpp"
 #include "runner/roles.hpp"
 #include "runner/survey.hpp"
@@ -254,8 +255,13 @@ std::string Cases::reasons_against(const Case& each) const {
   if (const auto overrun = each.arena->overrun()) {
     return "the original fails: " + *overrun;
   }
+  const std::vector<Finding>& known = cases_[each.source].original.findings;
+  // Threads that stored one value to one place may no longer agree.
+  if (each.probe.data == Probe::Data::other_indices) {
+    return new_finding(each.original.findings, known).value_or("");
+  }
   for (const Finding& finding : each.original.findings) {
-    if (std::ranges::count(cases_[each.source].original.findings, finding.kind, &Finding::kind) == 0) {
+    if (std::ranges::count(known, finding.kind, &Finding::kind) == 0) {
       return finding.message;
     }
   }
@@ -376,10 +382,12 @@ void Cases::learn_rounding(Case& each) {
   }
   const bool widened = learn_from_wider(each);
   const bool few = each.reference->changed() < few_outputs;
-  // Whole numbers tie in comparisons, and nudging them would change which way those go. But the floor for
-  // doubles is too tight for what was worked out in floats.
-  const bool may_nudge = each.probe.data != Probe::Data::whole_numbers || each.reference->mixes_precisions();
-  const int nudges = !may_nudge ? 0 : static_cast<int>(!widened) + (few && !slow ? 2 : 0);
+  // Whole numbers tie in comparisons, and nudging them would change which way those go.
+  if (each.probe.data == Probe::Data::whole_numbers) {
+    each.reference->assume_coarsest_rounding();
+    return;
+  }
+  const int nudges = static_cast<int>(!widened) + (few && !slow ? 2 : 0);
   for (int i = 0; i < nudges && begin(each, "nudged data"); ++i) {
     each.arena->restore(module);
     each.reference->nudge(module, i);

@@ -94,8 +94,9 @@ void shorten(Bytes& bytes, const Lane& lane, Random& random) {
   }
 }
 
-// The same values are in range, and as distinct, in any order.
-void shuffle(Bytes& bytes, const Lane& lane, Random& random) {
+// The same values are in range, and as distinct, in any order. Lanes of one length stay side by side.
+void shuffle(Bytes& bytes, const Lane& lane) {
+  Random random(1);
   for (std::size_t i = lane.count - 1; i > 0; --i) {
     const std::size_t other = random.next() % (i + 1);
     const std::int64_t value = load_integer(bytes, lane, i);
@@ -106,7 +107,7 @@ void shuffle(Bytes& bytes, const Lane& lane, Random& random) {
 
 void rearrange(Bytes& bytes, const Lane& lane, Steering steering, Random& random) {
   if (steering == Steering::selects) {
-    shuffle(bytes, lane, random);
+    shuffle(bytes, lane);
   } else if (rises(bytes, lane)) {
     make_uneven(bytes, lane);
   } else if (steering == Steering::counts) {

@@ -364,7 +364,9 @@ std::vector<Probe> probes_of(const Kernel& kernel, const Workload& base, const P
   list.add_multiples(small);
   list.add_lone_neighbours(small);
   list.add_fitted_launches(small);
-  if (const std::optional<Workload> halved = with_half_a_block(kernel, small)) {
+  // An original that needs its block would read shared memory that nothing wrote, which a GPU does not tell.
+  if (const std::optional<Workload> halved = with_half_a_block(kernel, small);
+      halved && (options.checked || !kernel.features.shared_memory)) {
     list.add(*halved, Data::both_signs);
   }
   if (options.checked) {

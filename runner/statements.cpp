@@ -7,14 +7,27 @@
 namespace kernhone {
 namespace {
 
-// The tokens of a function's body, without those that cannot change what it computes.
-std::vector<std::string_view> computing_tokens(std::string_view function) {
+constexpr std::array hints = {"__restrict__", "restrict", "const",    "static",       "inline",
+                              "extern",       "\"C\"",    "__host__", "__noinline__", "__forceinline__"};
+
+// A function's tokens, without its name and those that cannot change what it computes. Its types count, since
+// an argument is converted to them.
+std::vector<std::string_view> computing_tokens(std::string_view function, std::string_view name) {
   std::vector<std::string_view> words;
+  bool in_body = false;
+  bool in_attribute = false;
+  int depth = 0;
   for (const Token& token : tokenize(function)) {
-    const bool is_hint =
-        token.text == "__restrict__" || token.text == "const" || token.text.starts_with("#pragma unroll");
-    if (!is_hint && (!words.empty() || token.text == "{")) {
-      words.push_back(token.text);
+    const std::string_view word = token.text;
+    in_body = in_body || word == "{";
+    if (in_attribute || (!in_body && (word == "__launch_bounds__" || word == "__attribute__"))) {
+      depth += word == "(" ? 1 : word == ")" ? -1 : 0;
+      in_attribute = depth > 0 || word != ")";
+    } else if (const bool is_hint =
+                   in_body ? word == "__restrict__" || word == "const" || word.starts_with("#pragma unroll")
+                           : word == name || std::ranges::count(hints, word) > 0;
+               !is_hint) {
+      words.push_back(word);
     }
   }
   return words;
@@ -29,7 +42,8 @@ bool has_same_statements(const Kernel& kernel, const Variant& variant) {
     const bool is_new = std::ranges::count(kernel.functions, declaration.function, &Function::name) == 0;
     const auto original = std::ranges::find_if(kernel.functions, [&](const Function& function) {
       return (is_new || function.name == declaration.function) &&
-             computing_tokens(function.extracted.in(kernel.source)) == computing_tokens(text);
+             computing_tokens(function.extracted.in(kernel.source), function.name) ==
+                 computing_tokens(text, declaration.function);
     });
     if (original == kernel.functions.end()) {
       return false;

@@ -5,9 +5,8 @@
 
 namespace kernhone {
 
-// Whether each of the variant's functions has the body of one of the kernel's, but for `const`,
-// `__restrict__`,
-// `#pragma unroll` and the new names of such copies.
+// Whether each of the variant's functions has the types and the body of one of the kernel's, but for hints to
+// the compiler and the new names of such copies.
 bool has_same_statements(const Kernel& kernel, const Variant& variant);
 
 }  // namespace kernhone

@@ -214,6 +214,20 @@ TEST_F(Oracle, IndicesAreShuffledAndRowsAreMadeUneven) {
   EXPECT_THAT(types("kernhone check ../mep sorted.cu", 1).output, ContainsRegex("other indices"));
 }
 
+TEST_F(Oracle, OtherIndicesDoNotTurnAHarmlessRaceAgainstAVariant) {
+  const auto k = [](const std::string& first) {
+    return kernel_with("const int* to, const int* from, const float* x, float* y",
+                       first + "y[to[i]] = x[from[i]];");
+  };
+  has_project({{"app.cu", k("") + launched_with("a, b, c, d")},
+               {"kernhone.toml",
+                "[kernel.k.workload]\nto = { count = 256, values = [0, 63], ascending = true }\n"
+                "from = { count = 256, values = [0, 63], ascending = true }\n"},
+               {"reversed.cu", k("i = min(n, int(gridDim.x * blockDim.x)) - 1 - i; ")}});
+  types("kernhone extract app.cu -k k -o ../mep");
+  types("kernhone check ../mep reversed.cu");
+}
+
 TEST_F(Oracle, CountsThatAreAllTheSameAreLowered) {
   const auto k = [](const std::string& count) {
     return kernel_with(
@@ -303,12 +317,15 @@ TEST_F(Oracle, WhereFaultsDoNotShowASharedHelperMayBeCopiedButNotChanged) {
   has_project({{"app.cu", code("sign", "0") + "__global__ void other(int* y) { *y = sign(1); }\n" +
                               launched_with("a, b, c, d")},
                {"copy.cu", code("own_sign", "0")},
-               {"changed.cu", code("own_sign", "1e-30f")}});
+               {"changed.cu", code("own_sign", "1e-30f")},
+               {"retyped.cu", replace_all(code("own_sign", "0"), "(float v)", "(double v)")}});
   types("kernhone optimize app.cu -k k --model folder --rounds 1 --candidates 1 --configurations 1", 75);
   EXPECT_THAT(file("kernhone-run/exchange/k.r1.c1.prompt.md"), ContainsRegex("a new name: `sign`"));
   types("kernhone check kernhone-run/kernels/k copy.cu");
-  EXPECT_THAT(types("kernhone check kernhone-run/kernels/k changed.cu", 1).output,
-              ContainsRegex("keep its statements"));
+  for (const std::string variant : {"changed.cu", "retyped.cu"}) {
+    EXPECT_THAT(types("kernhone check kernhone-run/kernels/k " + variant, 1).output,
+                ContainsRegex("keep its statements"));
+  }
 }
 
 TEST_F(Oracle, DoublesThatAreWorkedOutInFloatsMayRoundAsFloatsDo) {
@@ -328,6 +345,17 @@ TEST_F(Oracle, DoublesThatAreWorkedOutInFloatsMayRoundAsFloatsDo) {
   types("kernhone extract app.cu -k k -o ../mep");
   types("kernhone check ../mep right.cu");
   types("kernhone check ../mep wrong.cu", 1);
+}
+
+TEST_F(Oracle, TiesStillShowWhereFloatsAreSummedInDoubles) {
+  const auto k = [](const std::string& sign) {
+    return kernel_with("const float* a, const float* b, double* y",
+                       "if (a[i] " + sign + " b[i]) atomicAdd(y, a[i] * a[i] + 1);");
+  };
+  has_project({{"app.cu", k(">") + launched_with("c, d, (double*)a")}, {"or_equal.cu", k(">=")}});
+  types("kernhone extract app.cu -k k -o ../mep");
+  EXPECT_THAT(types("kernhone check ../mep or_equal.cu", 1).output,
+              ContainsRegex("wrong result.*whole numbers"));
 }
 
 TEST_F(Oracle, ACompactionIsSkippedButAWorkQueueIsNot) {
