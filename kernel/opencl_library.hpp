@@ -16,7 +16,8 @@ namespace kernhone {
   X(clGetKernelArgInfo) X(clGetKernelInfo) X(clGetKernelWorkGroupInfo) X(clGetMemObjectInfo) \
   X(clGetPlatformIDs) X(clGetProgramBuildInfo) X(clGetProgramInfo) X(clReleaseCommandQueue) X(clReleaseContext) \
   X(clReleaseEvent) X(clReleaseKernel) X(clReleaseMemObject) X(clReleaseProgram) X(clRetainEvent) \
-  X(clSetKernelArg) X(clWaitForEvents) X(clEnqueueBarrierWithWaitList) X(clRetainContext)
+  X(clSetKernelArg) X(clWaitForEvents) X(clEnqueueBarrierWithWaitList) X(clRetainContext) \
+  X(clEnqueueMarkerWithWaitList) X(clFlush)
 // clang-format on
 
 // The ICD loader, opened at run time so that kernhone starts on a machine without one.

@@ -3,14 +3,18 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <cstring>
 #include <deque>
+#include <thread>
 
 #include "capture/recorder/album.hpp"
 #include "capture/recorder/recorder.hpp"
 #include "capture/recorder/runtime.hpp"
 #include "kernel/opencl_library.hpp"
 #include "kernel/type.hpp"
+#include "support/error.hpp"
 #include "support/hash.hpp"
 
 namespace kernhone::recording {
@@ -20,6 +24,7 @@ namespace {
 constexpr std::uint64_t stretch = std::uint64_t{1} << 40;
 constexpr std::size_t widest_chosen_block = 256;
 constexpr std::size_t written_at_once = 256;
+constexpr std::chrono::seconds patience(1);
 
 struct Argument {
   // Empty for `__local` memory and for a null buffer.
@@ -44,6 +49,8 @@ struct State {
   std::map<cl_kernel, KnownKernel> kernels;
   std::deque<Pending> pending;
   std::uint64_t launches = 0;
+  // Those that the application has made and not yet set. Another thread may set one during a capture.
+  std::atomic<int> open_user_events = 0;
   // Of the launch that the Camera is looking at.
   cl_command_queue queue = nullptr;
   std::span<const cl_event> waits;
@@ -160,6 +167,37 @@ std::vector<std::uint8_t> packed_arguments(const KnownKernel& kernel, const Wish
   return packed;
 }
 
+// A function that OpenCL 1.2 lacks, or that the recorder only passes on.
+template <class Function>
+Function* looked_up(Function* /*own*/, const char* name) {
+  return reinterpret_cast<Function*>(dlsym(opencl().library, name));
+}
+
+// Earlier work may wait for a user event that the application sets only after this call. No query tells, so
+// it gets a while to end.
+void require_no_user_event_holds_up() {
+  const OpenCl& cl = opencl();
+  std::vector<cl_event> events(state().waits.begin(), state().waits.end());
+  check_opencl(cl.clEnqueueMarkerWithWaitList(state().queue, 0, nullptr, &events.emplace_back()),
+               "mark the queue");
+  cl.clFlush(state().queue);
+  const auto is_held_up = [&] {
+    return state().open_user_events > 0 && std::ranges::any_of(events, [&](cl_event event) {
+             return opencl_value<cl_int>(cl.clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS) >
+                    CL_COMPLETE;
+           });
+  };
+  const auto limit = std::chrono::steady_clock::now() + patience;
+  while (is_held_up() && std::chrono::steady_clock::now() < limit) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  const bool held_up = is_held_up();
+  cl.clReleaseEvent(events.back());
+  if (held_up) {
+    throw Error("it waits for a user event");
+  }
+}
+
 cl_int enqueue(cl_command_queue queue, cl_kernel kernel, const Ranges& ranges, cl_uint wait_count,
                const cl_event* waits, cl_event* event) {
   const OpenCl& cl = opencl();
@@ -209,12 +247,6 @@ cl_int enqueue(cl_command_queue queue, cl_kernel kernel, const Ranges& ranges, c
   return status;
 }
 
-// A function that OpenCL 1.2 lacks.
-template <class Function>
-Function* newer(Function* /*own*/, const char* name) {
-  return reinterpret_cast<Function*>(dlsym(opencl().library, name));
-}
-
 }  // namespace
 
 Block block_at(std::uint64_t address) {
@@ -234,6 +266,9 @@ void read_memory(void* to, std::uint64_t from, std::size_t size) {
 }
 
 void synchronize(const char* doing) {
+  if (state().open_user_events > 0) {
+    require_no_user_event_holds_up();
+  }
   if (const std::span<const cl_event> waits = state().waits; !waits.empty()) {
     check_opencl(opencl().clWaitForEvents(waits.size(), waits.data()), doing);
   }
@@ -271,7 +306,7 @@ KERNHONE_EXPORT cl_command_queue clCreateCommandQueueWithProperties(cl_context c
     }
   }
   list.push_back(0);
-  return newer(clCreateCommandQueueWithProperties, __func__)(context, device, list.data(), status);
+  return looked_up(clCreateCommandQueueWithProperties, __func__)(context, device, list.data(), status);
 }
 
 KERNHONE_EXPORT cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, std::size_t size, const void* value) {
@@ -289,7 +324,7 @@ KERNHONE_EXPORT cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, std::size
 KERNHONE_EXPORT cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void* value) {
   const std::scoped_lock lock(state().mutex);
   state().kernels[kernel].uses_svm = true;
-  return newer(clSetKernelArgSVMPointer, __func__)(kernel, index, value);
+  return looked_up(clSetKernelArgSVMPointer, __func__)(kernel, index, value);
 }
 
 // Another kernel may get the same handle later. A driver may hold references of its own, so the count that it
@@ -304,7 +339,7 @@ KERNHONE_EXPORT cl_kernel clCreateKernel(cl_program program, const char* name, c
 KERNHONE_EXPORT cl_int clCreateKernelsInProgram(cl_program program, cl_uint room, cl_kernel* kernels,
                                                 cl_uint* count) {
   cl_uint made = 0;
-  const cl_int status = newer(clCreateKernelsInProgram, __func__)(program, room, kernels, &made);
+  const cl_int status = looked_up(clCreateKernelsInProgram, __func__)(program, room, kernels, &made);
   const std::scoped_lock lock(state().mutex);
   for (cl_uint i = 0; kernels != nullptr && i < std::min(made, room); ++i) {
     state().kernels.erase(kernels[i]);
@@ -316,7 +351,7 @@ KERNHONE_EXPORT cl_int clCreateKernelsInProgram(cl_program program, cl_uint room
 }
 
 KERNHONE_EXPORT cl_kernel clCloneKernel(cl_kernel source, cl_int* status) {
-  cl_kernel kernel = newer(clCloneKernel, __func__)(source, status);
+  cl_kernel kernel = looked_up(clCloneKernel, __func__)(source, status);
   const std::scoped_lock lock(state().mutex);
   state().kernels[kernel] = state().kernels[source];
   return kernel;
@@ -327,6 +362,18 @@ KERNHONE_EXPORT cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel 
                                               const std::size_t* local, cl_uint wait_count,
                                               const cl_event* waits, cl_event* event) {
   return enqueue(queue, kernel, {dimensions, offset, global, local}, wait_count, waits, event);
+}
+
+KERNHONE_EXPORT cl_event clCreateUserEvent(cl_context context, cl_int* status) {
+  cl_event event = looked_up(clCreateUserEvent, __func__)(context, status);
+  state().open_user_events += event != nullptr ? 1 : 0;
+  return event;
+}
+
+KERNHONE_EXPORT cl_int clSetUserEventStatus(cl_event event, cl_int value) {
+  const cl_int status = looked_up(clSetUserEventStatus, __func__)(event, value);
+  state().open_user_events -= status == CL_SUCCESS ? 1 : 0;
+  return status;
 }
 
 // Events are read while their queue and its driver are still there.

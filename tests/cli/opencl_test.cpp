@@ -96,6 +96,21 @@ TEST_F(OpenCl, AProgramInAStringIsPatchedThere) {
   types("make check");
 }
 
+TEST_F(OpenCl, ALaunchThatWaitsForAUserEventIsSkippedButOneBesideItIsNot) {
+  const auto extract = [&](const std::string& waits, int status) {
+    FileTexts files = example_files("markov");
+    std::string& host = files["markov.c"];
+    host = replace_all(host, "require(clEnqueueND",
+                       "cl_event go = clCreateUserEvent(context, NULL); require(clEnqueueND");
+    host = replace_all(host, "0, NULL, NULL), \"start the kernel\");",
+                       waits + ", NULL), \"start\"); clSetUserEventStatus(go, CL_COMPLETE);");
+    has_project(files);
+    return types("timeout 100 kernhone extract -k two_steps -o ../mep --build 'make -B' -- ./markov", status);
+  };
+  EXPECT_THAT(extract("1, &go", 1).errors, HasSubstr("it waits for a user event"));
+  EXPECT_THAT(extract("0, NULL", 0).output, HasSubstr("Replay reproduces"));
+}
+
 TEST_F(OpenCl, WrongAndUnfitVariantsAreRefused) {
   has_project(with_wasted_work());
   types("kernhone extract -k two_steps --build make -o ../mep -- ./markov");
