@@ -246,8 +246,8 @@ void Camera::after(const Call& call, bool launched) {
     return;
   }
   try {
-    synchronize("run the kernel");
     if (shot->failure.empty()) {
+      synchronize("run the kernel");
       for (Block& block : shot->blocks) {
         block.after = scan(block);
       }

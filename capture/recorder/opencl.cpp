@@ -55,6 +55,7 @@ struct State {
   cl_command_queue queue = nullptr;
   std::span<const cl_event> waits;
   std::vector<cl_mem> buffers;
+  bool is_enqueued = false;
 };
 
 State& state() {
@@ -223,8 +224,10 @@ cl_int enqueue(cl_command_queue queue, cl_kernel kernel, const Ranges& ranges, c
     call.packed = packed.data();
     state().queue = queue;
     state().waits = {waits, waits != nullptr ? wait_count : 0};
+    state().is_enqueued = false;
     recorder()->guard([&] { camera->before(call); });
     const cl_int status = forward(event);
+    state().is_enqueued = true;
     recorder()->guard([&] { camera->after(call, status == CL_SUCCESS); });
     return status;
   }
@@ -266,7 +269,7 @@ void read_memory(void* to, std::uint64_t from, std::size_t size) {
 }
 
 void synchronize(const char* doing) {
-  if (state().open_user_events > 0) {
+  if (state().open_user_events > 0 && !state().is_enqueued) {
     require_no_user_event_holds_up();
   }
   if (const std::span<const cl_event> waits = state().waits; !waits.empty()) {

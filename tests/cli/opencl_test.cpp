@@ -100,8 +100,9 @@ TEST_F(OpenCl, ALaunchThatWaitsForAUserEventIsSkippedButOneBesideItIsNot) {
   const auto extract = [&](const std::string& waits, int status) {
     FileTexts files = example_files("markov");
     std::string& host = files["markov.c"];
-    host = replace_all(host, "require(clEnqueueND",
-                       "cl_event go = clCreateUserEvent(context, NULL); require(clEnqueueND");
+    host =
+        replace_all(host, "require(clEnqueueND",
+                    "clFinish(queue); cl_event go = clCreateUserEvent(context, NULL); require(clEnqueueND");
     host = replace_all(host, "0, NULL, NULL), \"start the kernel\");",
                        waits + ", NULL), \"start\"); clSetUserEventStatus(go, CL_COMPLETE);");
     has_project(files);
