@@ -288,7 +288,8 @@ class Verifier {
              timed_->finished.seconds > clear_slowdown * base_seconds + starting_noise;
     };
     if (is_slower()) {
-      base_seconds = std::max(base_seconds, time_application(Tree::base).finished.seconds);
+      const Finished again = time_application(Tree::base).finished;
+      base_seconds = std::max(base_seconds, again.ok() ? again.seconds : 0);
       timed_ = time_application(Tree::patched);
     }
     if (is_slower()) {

@@ -76,8 +76,15 @@ std::optional<Binary> compile_with_nvrtc(const Toolkit& toolkit, const Program& 
   }
   std::vector names(library_headers.begin(), library_headers.end());
   std::vector texts(names.size(), small_library);
-  names.insert(names.end(), container_headers.begin(), container_headers.end());
-  texts.resize(names.size(), containers);
+  // Another host compiler may have another standard library.
+  const auto names_compiler = [](const std::string& option) {
+    return option.starts_with("--compiler-bindir=");
+  };
+  if (sizeof(std::string) == 4 * sizeof(void*) &&
+      std::ranges::none_of(program.flags.options, names_compiler)) {
+    names.insert(names.end(), container_headers.begin(), container_headers.end());
+    texts.resize(names.size(), containers);
+  }
   nvrtcProgram unit = nullptr;
   KERNHONE_NVRTC(nvrtcCreateProgram)(&unit, program.source.c_str(), "program.cu",
                                      static_cast<int>(texts.size()), texts.data(), names.data());
@@ -89,9 +96,9 @@ std::optional<Binary> compile_with_nvrtc(const Toolkit& toolkit, const Program& 
     KERNHONE_NVRTC(nvrtcAddNameExpression)(unit, entry.c_str());
   }
   std::vector<std::string> options = compiler_options(program.flags, arch);
-  std::erase_if(options, [](const std::string& option) {
-    return option.starts_with("--expt-") || option == "--extended-lambda" ||
-           option.starts_with("--compiler-bindir=") || option == "--allow-unsupported-compiler";
+  std::erase_if(options, [&](const std::string& option) {
+    return option.starts_with("--expt-") || option == "--extended-lambda" || names_compiler(option) ||
+           option == "--allow-unsupported-compiler";
   });
   // It refuses even the declaration of a host function, such as a class's constructor.
   options.emplace_back("--device-as-default-execution-space");
