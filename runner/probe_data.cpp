@@ -94,9 +94,8 @@ void shorten(Bytes& bytes, const Lane& lane, Random& random) {
   }
 }
 
-// The same values are in range, and as distinct, in any order. Lanes of one length stay side by side.
-void shuffle(Bytes& bytes, const Lane& lane) {
-  Random random(1);
+// The same values are in range, and as distinct, in any order.
+void shuffle(Bytes& bytes, const Lane& lane, Random& random) {
   for (std::size_t i = lane.count - 1; i > 0; --i) {
     const std::size_t other = random.next() % (i + 1);
     const std::int64_t value = load_integer(bytes, lane, i);
@@ -107,7 +106,7 @@ void shuffle(Bytes& bytes, const Lane& lane) {
 
 void rearrange(Bytes& bytes, const Lane& lane, Steering steering, Random& random) {
   if (steering == Steering::selects) {
-    shuffle(bytes, lane);
+    shuffle(bytes, lane, random);
   } else if (rises(bytes, lane)) {
     make_uneven(bytes, lane);
   } else if (steering == Steering::counts) {

@@ -228,6 +228,20 @@ TEST_F(Oracle, OtherIndicesDoNotTurnAHarmlessRaceAgainstAVariant) {
   types("kernhone check ../mep reversed.cu");
 }
 
+TEST_F(Oracle, EqualArraysOfIndicesAreNotTakenForEachOther) {
+  const auto k = [](const std::string& source) {
+    return kernel_with("const int* to, const int* from, const float* x, float* y",
+                       "y[to[i]] = x[" + source + "[i]];");
+  };
+  has_project({{"app.cu", k("from") + launched_with("a, b, c, d")},
+               {"kernhone.toml",
+                "[kernel.k.workload]\nto = { count = 256, values = [0, 255], ascending = true }\n"
+                "from = { count = 256, values = [0, 255], ascending = true }\n"},
+               {"mixed_up.cu", k("to")}});
+  types("kernhone extract app.cu -k k -o ../mep");
+  EXPECT_THAT(types("kernhone check ../mep mixed_up.cu", 1).output, ContainsRegex("other indices"));
+}
+
 TEST_F(Oracle, CountsThatAreAllTheSameAreLowered) {
   const auto k = [](const std::string& count) {
     return kernel_with(
@@ -326,6 +340,22 @@ TEST_F(Oracle, WhereFaultsDoNotShowASharedHelperMayBeCopiedButNotChanged) {
     EXPECT_THAT(types("kernhone check kernhone-run/kernels/k " + variant, 1).output,
                 ContainsRegex("keep its statements"));
   }
+}
+
+TEST_F(Oracle, WhereFaultsDoNotShowAHelperIsCopiedWithAllItsOverloads) {
+  const auto over = [](const std::string& name, const std::string& type) {
+    return "__device__ int " + name + "(" + type + " v) { return v > " + type + "(0.1); }\n";
+  };
+  const auto k = [](const std::string& name, const std::string& hint) {
+    return kernel_with("int* list, const float* " + hint + " x, float* y",
+                       "list[i] = " + name + "(x[i]) + " + name + "(0.5 * n); y[i] = x[i];");
+  };
+  has_project(
+      {{"app.cu", over("big", "float") + over("big", "double") + k("big", "") + launched_with("a, c, d")},
+       {"both.cu", over("own", "float") + "__inline__ " + over("own", "double") + k("own", "__restrict")},
+       {"one.cu", over("own", "double") + k("own", "")}});
+  types("kernhone extract app.cu -k k -o ../mep && kernhone check ../mep both.cu");
+  EXPECT_THAT(types("kernhone check ../mep one.cu", 1).output, ContainsRegex("keep its statements"));
 }
 
 TEST_F(Oracle, DoublesThatAreWorkedOutInFloatsMayRoundAsFloatsDo) {
