@@ -108,7 +108,8 @@ TEST_F(Repair, EachKindOfFailureGetsItsDiagnosisAndTheMendedReplyIsAccepted) {
        AllOf(ContainsRegex("its guard `.*n > 100000.*` is false"), HasSubstr("   1 | #pragma kernhone when"),
              Not(HasSubstr("   2 | ")))},
   });
-  EXPECT_THAT(types("kernhone patterns").output, AllOf(HasSubstr("wrong result"), Not(HasSubstr("malformed"))));
+  EXPECT_THAT(types("kernhone patterns").output,
+              AllOf(HasSubstr("wrong result"), Not(HasSubstr("malformed"))));
 }
 
 TEST_F(Repair, WhatOnlyALeadersChecksFindGoesBackToo) {
