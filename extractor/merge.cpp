@@ -28,6 +28,7 @@ void merge_kernel(FoundKernel& kept, FoundKernel other, std::vector<std::string>
     std::swap(kept, other);
   }
   Kernel& kernel = kept.kernel;
+  kernel.project_macros.merge(other.kernel.project_macros);
   if (!other.kernel.instances.empty() && kernel.obstacle.empty() &&
       other.kernel.parameters.size() != kernel.parameters.size()) {
     kernel.obstacle = varying_parameters;

@@ -368,6 +368,32 @@ void parse(const ParseJob& job, const std::function<void(const Unit&)>& use) {
 
 bool Unit::in_project(SourceLocation location) const { return is_project_location(sources, location); }
 
+std::set<std::string> Unit::project_macros() const {
+  const auto is_projects = [&](const clang::IdentifierInfo* name) {
+    bool is_defined = false;
+    for (const clang::MacroDirective* step = preprocessor.getLocalMacroDirectiveHistory(name);
+         step != nullptr; step = step->getPrevious()) {
+      if (!llvm::isa<clang::DefMacroDirective>(step)) {
+        continue;
+      }
+      // Some of the compiler's own are given as -D.
+      if (!in_project(step->getLocation()) ||
+          (name->getName().starts_with("_") && sources.isWrittenInCommandLineFile(step->getLocation()))) {
+        return false;
+      }
+      is_defined = true;
+    }
+    return is_defined;
+  };
+  std::set<std::string> names;
+  for (const auto& [name, state] : preprocessor.macros()) {
+    if (is_projects(name)) {
+      names.insert(name->getName().str());
+    }
+  }
+  return names;
+}
+
 FileSpan Unit::span_of(clang::SourceRange range) const {
   const auto [file, begin] = sources.getDecomposedExpansionLoc(range.getBegin());
   const clang::CharSourceRange last =

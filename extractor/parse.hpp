@@ -76,6 +76,8 @@ struct Unit {
   std::string text_of(const FileSpan& span) const;
   // The file is relative to the root, and starts with ".." if it lies outside.
   SourceRange place_of(const FileSpan& span) const;
+  // Those of the project's files and of -D, at any point, unless a system header has them too.
+  std::set<std::string> project_macros() const;
   // The same for one declaration from whichever translation unit it is seen.
   std::string key_of(const clang::NamedDecl& declaration) const;
 };

@@ -216,6 +216,7 @@ FoundKernel describe_family(const Outline& outline, const clang::FunctionDecl& d
   const Needs needs = needs_of(outline, definition, family.instances, reached, lambdas);
   Slice slice = slice_of(outline, definition, needs, call, kernel.functor);
   kernel.source = std::move(slice.source);
+  kernel.project_macros = unit.project_macros();
   kernel.functions = std::move(slice.functions);
   kernel.flags.include_folders = needs.include_folders;
   for (Instance& instance : kernel.instances) {

@@ -27,7 +27,8 @@ KERNHONE_JSON_DEFINE(LaunchSite, range, syntax, obstacle, instance, declaration,
 KERNHONE_JSON_DEFINE(Features, thread_axes, block_axes, atomics, barriers, shared_memory, warp_operations,
                      assembly, reinterprets, textures)
 KERNHONE_JSON_DEFINE(Kernel, id, name, scope, file, line, internal, template_header, parameters, flags,
-                     source, functions, instances, launches, features, body, functor, obstacle, literal)
+                     source, functions, instances, launches, features, body, functor, obstacle, literal,
+                     project_macros)
 
 KERNHONE_JSON_DEFINE(Dim3, x, y, z)
 KERNHONE_JSON_DEFINE(Geometry, grid, block, shared, cooperative)

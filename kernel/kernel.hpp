@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -212,6 +213,8 @@ struct Kernel {
   Flags flags;
   // A translation unit of its own, with LF line ends: this kernel and just what it depends on, as written.
   std::string source;
+  // Every macro that the project defines where the kernel is compiled, whether `source` has it or not.
+  std::set<std::string> project_macros;
   // The kernel itself comes first.
   std::vector<Function> functions;
   std::vector<Instance> instances;

@@ -61,7 +61,7 @@ class Editor {
 std::optional<std::string> plan_obstacle(const Kernel& kernel);
 void add_plan(Editor& editor);
 
-std::optional<std::string> splice_obstacle(const Kernel& kernel, const Placement& placement);
+std::optional<std::string> splice_obstacle(const Kernel& kernel, const Variant& variant);
 void add_splices(Editor& editor, std::string_view added_before);
 
 void add_opencl_change(Editor& editor, std::string_view added_before);

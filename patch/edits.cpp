@@ -153,8 +153,9 @@ Editor::MacroFence Editor::macro_fence(const std::string& name) {
   const std::set<std::string> seen = macros_defined_in(kernel.source);
   MacroFence fence;
   for (const std::string& macro : macros_defined_in(variant.code)) {
-    // Its `#ifndef` was judged without the project's macro of that name, if there is one.
-    const bool hides = tested.contains(macro) && !seen.contains(macro);
+    // It was judged without the project's macro of that name, if there is one.
+    const bool hides =
+        (tested.contains(macro) || kernel.project_macros.contains(macro)) && !seen.contains(macro);
     if (hides || in_project.contains(macro)) {
       fence.before += fmt::format("#pragma push_macro(\"{}\")\n", macro);
       fence.before += hides ? fmt::format("#undef {}\n", macro) : "";
@@ -235,9 +236,7 @@ std::optional<std::string> patch_obstacle(const Kernel& kernel, const Variant& v
         "and start it with `#pragma kernhone launch`",
         join(places, ", "));
   }
-  const auto obstacle = variant.plan.empty()
-                            ? splice_obstacle(kernel, place(kernel, variant, default_config(variant)))
-                            : plan_obstacle(kernel);
+  const auto obstacle = variant.plan.empty() ? splice_obstacle(kernel, variant) : plan_obstacle(kernel);
   return obstacle ? obstacle : portability_obstacle(kernel, variant);
 }
 

@@ -8,6 +8,7 @@
 #include "patch/fence.hpp"
 #include "patch/opencl_host.hpp"
 #include "patch/portability.hpp"
+#include "patch/shield.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -33,7 +34,8 @@ void add_device_code(Editor& editor) {
   const std::string& piece = editor.placement.pieces.at(0).text;
   const Editor::MacroFence fence = editor.macro_fence(original.file);
   const std::string code =
-      tidy(fence.before + editor.constants_for(piece) + "\n" + piece + "\n" + fence.after);
+      shielded(intruding_macros(editor.kernel, editor.variant, piece),
+               tidy(fence.before + editor.constants_for(piece) + "\n" + piece + "\n" + fence.after));
   editor.add(original.file,
              editor.file(original.file)
                  .insert_after(original.bytes.end, "\n" + fenced(editor.demands.build_condition(), code)));

@@ -8,6 +8,7 @@
 #include "patch/fence.hpp"
 #include "patch/indentation.hpp"
 #include "patch/launcher.hpp"
+#include "patch/shield.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -167,8 +168,10 @@ void add_code(Editor& editor, const Launcher& launcher) {
                            "\n\n" + stream_type_of(editor, original.file).declaration + "\n" +
                            with_indentation(launcher.definition, unit);
   const Editor::MacroFence fence = editor.macro_fence(original.file);
-  std::string text =
-      in_namespace(editor.placement.space, tidy(fence.before + code + "\n" + fence.after), "\n\n");
+  std::string text = in_namespace(editor.placement.space,
+                                  shielded(intruding_macros(kernel, editor.variant, piece),
+                                           tidy(fence.before + code + "\n" + fence.after)),
+                                  "\n\n");
   const Head head = head_of(editor.text_of(kernel.functions[0]), kernel.name).value_or(Head());
   for (const std::string& qualifier : head.qualifiers | std::views::reverse) {
     text = in_namespace(qualifier, text, "\n");

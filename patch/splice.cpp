@@ -6,6 +6,7 @@
 #include "kernel/tokens.hpp"
 #include "patch/editor.hpp"
 #include "patch/operator_body.hpp"
+#include "patch/shield.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
@@ -80,13 +81,21 @@ std::string replacement_text(Editor& editor, const Function& function, std::stri
 
 }  // namespace
 
-std::optional<std::string> splice_obstacle(const Kernel& kernel, const Placement& placement) {
+std::optional<std::string> splice_obstacle(const Kernel& kernel, const Variant& variant) {
+  const Placement placement = place(kernel, variant, default_config(variant));
   const std::vector<Piece> pieces = replacements(kernel, placement);
   for (const Piece& piece : pieces) {
     const Function& function = kernel.functions[piece.replaces];
     if (function.call) {
       if (auto obstacle = operator_obstacle(kernel, function, placement, piece.text)) {
         return obstacle;
+      }
+      if (const std::set<std::string> macros = intruding_macros(kernel, variant, piece.text);
+          function.call->in_macro && !macros.empty()) {
+        return fmt::format(
+            "the project has a macro `{}`, which cannot be hidden from a body that is a macro's argument\n  "
+            "use another name, or use that one only in a new helper function",
+            *macros.begin());
       }
       continue;
     }
@@ -136,6 +145,12 @@ void add_splices(Editor& editor, std::string_view added_before) {
     const std::string text = replacement_text(editor, editor.kernel.functions[piece.replaces],
                                               tidy(rename_identifiers(piece.text, names)));
     editor.add(range.file, editor.file(range.file).replace(range.bytes, text));
+  }
+  for (auto& [file, edits] : editor.change.edits) {
+    for (Edit& edit : edits) {
+      edit =
+          shielded_edit(editor.file(file), edit, intruding_macros(editor.kernel, editor.variant, edit.text));
+    }
   }
   if (const SourceRange& last = range_of(replaced.back()); !fence.after.empty()) {
     editor.add(last.file, editor.file(last.file).insert_after(last.bytes.end, trim(fence.after)));
