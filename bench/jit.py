@@ -204,13 +204,13 @@ def compare(options: argparse.Namespace) -> None:
         print_comparison("Batch, length", ["FlashAttention", "cuDNN"], results)
 
 
-def instructions_in(cached: Path) -> frozenset[str]:
+def listing_of(cached: Path) -> str:
+    """Only the code: NVRTC also stores each tunable's value, so no two whole binaries are equal."""
     data = cached.read_bytes()
     with tempfile.NamedTemporaryFile() as image:
         image.write(data[data.index(b"\x7fELF") :])
         image.flush()
-        text = subprocess.check_output(["nvdisasm", "-c", image.name], text=True)
-    return frozenset(re.findall(r"\*/\s+(?:@\S+ )?([A-Z][\w.]*)", text))
+        return subprocess.check_output(["nvdisasm", "-c", image.name], text=True)
 
 
 def shapes(options: argparse.Namespace) -> None:
@@ -226,17 +226,14 @@ def shapes(options: argparse.Namespace) -> None:
             losses = [
                 f"{other[best] / min(other.values()):.2f}x" if best in other else "unfit" for other in times
             ]
-            binaries = {each["binary"] for each in result["trials"]} - {""}
             right = sum(each["outcome"] == "passed" for each in result["trials"])
-            rows.append([result["shape"], *losses, *map(str, (len(result["trials"]), right, len(binaries)))])
-        print_table(
-            ["The best for", *(result["shape"] for result in results), "Tried", "Right", "Binaries"], rows
-        )
+            rows.append([result["shape"], *losses, str(len(result["trials"])), str(right)])
+        print_table(["The best for", *(result["shape"] for result in results), "Tried", "Right"], rows)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            sets = list(pool.map(instructions_in, (options.work / name / "code").glob("*/*")))
-        print(
-            f"{len(sets)} compiled configurations have {len(frozenset().union(*sets))} distinct instructions,"
-        )
+            listings = list(pool.map(listing_of, (options.work / name / "code").glob("*/*")))
+        sets = [set(re.findall(r"\*/\s+(?:@\S+ )?([A-Z][\w.]*)", text)) for text in listings]
+        print(f"{len(listings)} compiled configurations have {len(set(listings))} distinct listings")
+        print(f"and {len(set().union(*sets))} distinct instructions,")
         print(f"from {min(map(len, sets))} to {max(map(len, sets))} each.\n")
 
 
