@@ -19,17 +19,22 @@ using Key = std::pair<std::size_t, std::string>;
 // Each launch's start and seconds, the earliest first.
 using Launches = std::map<Key, std::vector<std::pair<double, double>>>;
 
+// About what lies between two launches that the host has just queued.
+constexpr double usual_gap = 1e-5;
+
 Launches launches_in(const Profile& profile, const std::vector<Winner>& winners, bool patched) {
   Launches launches;
   std::set<std::size_t> claimed;
   for (std::size_t i = 0; i < winners.size(); ++i) {
     auto& own = launches[{i, ""}];
     std::vector<double> gaps;
+    int all_gaps = 0;
     for (const Part& part : parts_of(profile, winners[i])) {
       claimed.insert(part.event->entry);
       if (patched && part.continues) {
         own.back().second += part.gap + part.event->end - part.event->start;
         gaps.back() += part.gap;
+        ++all_gaps;
       } else {
         own.emplace_back(part.event->start, part.event->end - part.event->start);
         gaps.push_back(0);
@@ -37,8 +42,10 @@ Launches launches_in(const Profile& profile, const std::vector<Winner>& winners,
     }
     // The driver and the recorder set themselves up during the first launches, which a kernel's own time
     // leaves out.
-    if (gaps.size() > 1) {
-      own[0].second -= std::max(gaps[0] - *std::max_element(gaps.begin() + 1, gaps.end()), 0.0);
+    if (!gaps.empty()) {
+      const double longest =
+          gaps.size() > 1 ? *std::max_element(gaps.begin() + 1, gaps.end()) : all_gaps * usual_gap;
+      own[0].second -= std::max(gaps[0] - longest, 0.0);
     }
   }
   for (const auto& events : profile.processes) {

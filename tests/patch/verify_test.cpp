@@ -124,6 +124,8 @@ TEST_F(Verify, TheFirstCallOfAPlanIsNotChargedForSettingUp) {
   const auto before = recording({{0, 8}, {10, 18}});
   const auto after = recording({{0, 1}, {50, 51}, {60, 61}, {62, 63}});
   EXPECT_DOUBLE_EQ(compare({&before}, {&after}, {winner}).after.at(0), 6);
+  const auto only_call = recording({{0, 1}, {50, 51}});
+  EXPECT_NEAR(compare({&before}, {&only_call}, {winner}).after.at(0), 2 + 1e-5, 1e-9);
 }
 
 TEST_F(Verify, DropsAPatchThatCostsOtherKernelsMoreThanItSaves) {
