@@ -42,10 +42,12 @@ Verification verify_winners(Run& run, std::deque<Search>& searches, const std::v
   };
   return verify(
       run.workspace, std::move(winners),
-      {run.can_run_application(), commands_at(run.state, run.root), fallback, run.progress, elsewhere, [&] {
+      {run.can_run_application(), commands_at(run.state, run.root), fallback, run.progress, elsewhere,
+       [&] {
          run.state.a_patch_has_failed = true;
          run.save();
-       }});
+       },
+       std::bind_front(patched_kernels, std::ref(run))});
 }
 
 void publish(Run& run, std::deque<Search>& searches, const Verification& verification,

@@ -379,6 +379,11 @@ std::string Search::why_unchanged() const {
     return run_.may_search() ? "no built-in rewrite applies to it" : "the time limit came first";
   }
   const Attempt& closest = *std::ranges::max_element(attempts_, {}, &Attempt::speedup);
+  if (std::ranges::all_of(
+          attempts_, [](const Attempt& each) { return each.standing().outcome == Outcome::malformed; })) {
+    return fmt::format("{} tried, and none can be used: {}", count_text(attempts_.size(), "variant"),
+                       first_lines(closest.standing().detail, 1));
+  }
   if (!closest.standing().passed()) {
     return fmt::format("{} tried, and none was right", count_text(attempts_.size(), "variant"));
   }

@@ -29,19 +29,10 @@ void warn_of_unused_tables(const Run& run, const std::vector<Kernel>& kernels) {
   }
 }
 
-std::vector<Kernel> read_kernels(
-    Run& run, bool wants_all,
-    const std::function<Extraction(const fs::path&, const std::vector<CompileCommand>&)>& read) {
-  // Headers that the build generates are only in the copy.
-  const fs::path tree = run.workspace.project().build.empty() ? run.root : run.workspace.base();
-  run.state.commands = moved(learn_commands(run), run.root.string(), root_mark);
-  if (run.state.commands.empty()) {
-    throw InputError(
-        fmt::format("{}: no CUDA source was found, and no HIP or OpenCL source\n  run this in the project's "
-                    "root, and give --build, -p or the sources",
-                    run.root.string()));
-  }
-  run.progress(fmt::format("reading {}", count_text(run.state.commands.size(), "source file")));
+// Headers that the build generates are only in the copy.
+fs::path tree_of(Run& run) { return run.workspace.project().build.empty() ? run.root : run.workspace.base(); }
+
+std::vector<CompileCommand> commands_in(Run& run, const fs::path& tree) {
   std::vector<CompileCommand> commands = commands_at(run.state, tree);
   const std::vector<Mount> copies = tree == run.root ? std::vector<Mount>() : run.workspace.outside_copies();
   // A command's own folder stays, as relative paths lead from there to the project.
@@ -52,7 +43,22 @@ std::vector<Kernel> read_kernels(
       }
     }
   }
-  Extraction extraction = read(tree, commands);
+  return commands;
+}
+
+std::vector<Kernel> read_kernels(
+    Run& run, bool wants_all,
+    const std::function<Extraction(const fs::path&, const std::vector<CompileCommand>&)>& read) {
+  const fs::path tree = tree_of(run);
+  run.state.commands = moved(learn_commands(run), run.root.string(), root_mark);
+  if (run.state.commands.empty()) {
+    throw InputError(
+        fmt::format("{}: no CUDA source was found, and no HIP or OpenCL source\n  run this in the project's "
+                    "root, and give --build, -p or the sources",
+                    run.root.string()));
+  }
+  run.progress(fmt::format("reading {}", count_text(run.state.commands.size(), "source file")));
+  Extraction extraction = read(tree, commands_in(run, tree));
   for (const std::string& warning : extraction.warnings) {
     run.progress("warning: " + moved(warning, tree.string(), run.root.string()));
   }
@@ -89,6 +95,24 @@ std::vector<Kernel> find_kernels(Run& run, const std::vector<std::string>& names
                       [&](const fs::path& tree, const std::vector<CompileCommand>& commands) {
                         return extract_kernels(tree, commands, names);
                       });
+}
+
+std::vector<Kernel> patched_kernels(Run& run, const Kernel& kernel, const std::vector<std::string>& names,
+                                    const std::map<std::string, std::string>& files) {
+  const fs::path tree = tree_of(run);
+  std::vector<CompileCommand> commands = commands_in(run, tree);
+  const auto is_other = [&](const CompileCommand& command) {
+    return fs::weakly_canonical(command.file) != fs::weakly_canonical(tree / kernel.file);
+  };
+  if (!std::ranges::all_of(commands, is_other)) {
+    std::erase_if(commands, is_other);
+  }
+  for (CompileCommand& command : commands) {
+    for (const auto& [file, bytes] : files) {
+      command.overlay[tree / file] = bytes;
+    }
+  }
+  return extract_kernels(tree, commands, names).kernels;
 }
 
 std::vector<Kernel> list_kernels(Run& run) {

@@ -304,13 +304,18 @@ std::shared_ptr<clang::CompilerInvocation> invocation_of(const ParseJob& job, Er
   std::shared_ptr invocation = clang::createInvocation(arguments, options);
   if (invocation) {
     invocation->getFrontendOpts().DisableFree = false;
-    if (job.options.flags.language == Language::opencl) {
+    const auto replace = [&](const std::string& file, const std::string& bytes) {
       invocation->getPreprocessorOpts().addRemappedFile(
-          preamble_file(), llvm::MemoryBuffer::getMemBufferCopy(job.preamble, preamble_file()).release());
+          file, llvm::MemoryBuffer::getMemBufferCopy(bytes, file).release());
+    };
+    if (job.options.flags.language == Language::opencl) {
+      replace(preamble_file(), job.preamble);
     }
     if (job.text) {
-      invocation->getPreprocessorOpts().addRemappedFile(
-          job.file, llvm::MemoryBuffer::getMemBufferCopy(*job.text, job.file).release());
+      replace(job.file, *job.text);
+    }
+    for (const auto& [file, bytes] : job.overlay) {
+      replace(file, bytes);
     }
   }
   return invocation;
@@ -368,30 +373,26 @@ void parse(const ParseJob& job, const std::function<void(const Unit&)>& use) {
 
 bool Unit::in_project(SourceLocation location) const { return is_project_location(sources, location); }
 
-std::set<std::string> Unit::project_macros() const {
-  const auto is_projects = [&](const clang::IdentifierInfo* name) {
-    bool is_defined = false;
+std::map<std::string, bool> Unit::project_macros() const {
+  std::map<std::string, bool> macros;
+  for (const auto& [name, state] : preprocessor.macros()) {
+    bool is_projects = true;
+    const clang::MacroInfo* last = nullptr;
     for (const clang::MacroDirective* step = preprocessor.getLocalMacroDirectiveHistory(name);
          step != nullptr; step = step->getPrevious()) {
-      if (!llvm::isa<clang::DefMacroDirective>(step)) {
-        continue;
+      if (const auto* definition = llvm::dyn_cast<clang::DefMacroDirective>(step)) {
+        // Some of the compiler's own are given as -D.
+        is_projects =
+            is_projects && in_project(step->getLocation()) &&
+            !(name->getName().starts_with("_") && sources.isWrittenInCommandLineFile(step->getLocation()));
+        last = last != nullptr ? last : definition->getInfo();
       }
-      // Some of the compiler's own are given as -D.
-      if (!in_project(step->getLocation()) ||
-          (name->getName().starts_with("_") && sources.isWrittenInCommandLineFile(step->getLocation()))) {
-        return false;
-      }
-      is_defined = true;
     }
-    return is_defined;
-  };
-  std::set<std::string> names;
-  for (const auto& [name, state] : preprocessor.macros()) {
-    if (is_projects(name)) {
-      names.insert(name->getName().str());
+    if (is_projects && last != nullptr) {
+      macros.emplace(name->getName().str(), last->isFunctionLike());
     }
   }
-  return names;
+  return macros;
 }
 
 FileSpan Unit::span_of(clang::SourceRange range) const {

@@ -76,8 +76,8 @@ struct Unit {
   std::string text_of(const FileSpan& span) const;
   // The file is relative to the root, and starts with ".." if it lies outside.
   SourceRange place_of(const FileSpan& span) const;
-  // Those of the project's files and of -D, at any point, unless a system header has them too.
-  std::set<std::string> project_macros() const;
+  // As in Kernel: those of the project's files and of -D, at any point, unless a system header has them too.
+  std::map<std::string, bool> project_macros() const;
   // The same for one declaration from whichever translation unit it is seen.
   std::string key_of(const clang::NamedDecl& declaration) const;
 };
@@ -87,6 +87,8 @@ struct ParseJob {
   std::string file;
   // Parsed in place of the file's bytes.
   std::optional<std::string> text;
+  // The same for any other file.
+  std::map<std::string, std::string> overlay;
   // Parsed before them.
   std::string preamble;
   CompileOptions options;

@@ -283,6 +283,7 @@ Summary summarise(const fs::path& root, const CompileCommand& command, const std
   const Language platform = platform_of(job.options.flags);
   job.toolkit = platform == Language::cuda ? find_toolkit(job.options.flags.compiler) : std::nullopt;
   job.preamble = command.preamble;
+  job.overlay = command.overlay;
   if (command.literal) {
     job.text = literal_at(read_file(command.file), *command.literal).text;
   }

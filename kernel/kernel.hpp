@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +26,8 @@ struct CompileCommand {
   std::string preamble;
   // and the Literal::start of the string in `file` that holds it, unless it is the whole file.
   std::optional<std::size_t> literal;
+  // Bytes to read in place of these files', by absolute path. They are never stored.
+  std::map<std::string, std::string> overlay;
 
   bool operator==(const CompileCommand&) const = default;
 };
@@ -213,8 +214,9 @@ struct Kernel {
   Flags flags;
   // A translation unit of its own, with LF line ends: this kernel and just what it depends on, as written.
   std::string source;
-  // Every macro that the project defines where the kernel is compiled, whether `source` has it or not.
-  std::set<std::string> project_macros;
+  // Every macro that the project defines where the kernel is compiled, whether `source` has it or not, and
+  // whether it takes arguments.
+  std::map<std::string, bool> project_macros;
   // The kernel itself comes first.
   std::vector<Function> functions;
   std::vector<Instance> instances;

@@ -57,10 +57,13 @@ std::vector<Part> parts_of(const Profile& profile, const Winner& winner) {
 }
 
 bool has_built_splice(const Profile& profile, const Winner& winner) {
-  const auto code_of = [](std::string_view text) {
+  // A patch may put parentheses around a name, and a prefix before it.
+  const auto code_of = [&](std::string_view text) {
     std::string code;
     for (const Token& token : tokenize(text)) {
-      code += token.kind == Token::Kind::directive ? "" : token.text;
+      code += token.kind == Token::Kind::directive || contains("()", token.text)
+                  ? ""
+                  : replace_all(token.text, winner.kernel.name + "_", "");
     }
     return code;
   };

@@ -36,7 +36,7 @@ class Editor {
     std::string before;
     std::string after;
   };
-  MacroFence macro_fence(const std::string& file);
+  MacroFence macro_fence(const std::string& file, const std::map<std::string, std::string>& renamed = {});
 
   const fs::path root;
   const Chain chain;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernel/literals.hpp"
+#include "kernel/tokens.hpp"
 #include "patch/branches.hpp"
 #include "patch/configuration.hpp"
 #include "patch/editor.hpp"
@@ -146,13 +147,14 @@ std::string Editor::constants_for(std::string_view code) const {
   return text;
 }
 
-Editor::MacroFence Editor::macro_fence(const std::string& name) {
+Editor::MacroFence Editor::macro_fence(const std::string& name,
+                                       const std::map<std::string, std::string>& renamed) {
   const std::set<std::string> in_project =
       names_used_in(kernel.source + "\n" + clean_text(file(name).bytes()));
   const std::set<std::string> tested = macros_tested_in(variant.code);
   const std::set<std::string> seen = macros_defined_in(kernel.source);
   MacroFence fence;
-  for (const std::string& macro : macros_defined_in(variant.code)) {
+  for (const std::string& macro : macros_defined_in(rename_identifiers(variant.code, renamed))) {
     // It was judged without the project's macro of that name, if there is one.
     const bool hides =
         (tested.contains(macro) || kernel.project_macros.contains(macro)) && !seen.contains(macro);

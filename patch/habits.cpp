@@ -175,7 +175,9 @@ const ProjectText::Macros& ProjectText::macros_of(const std::string& path) const
   }
   const std::string code = clean_text(read_file(root_ / path));
   const std::vector<Definition> definitions = definitions_in(code);
-  Macros macros{.defined = macros_defined_in(code), .decides = decisions_in(code, definitions)};
+  Macros macros{.names = names_used_in(code),
+                .defined = macros_defined_in(code),
+                .decides = decisions_in(code, definitions)};
   note_api_macros(macros.habits, definitions);
   note_alternatives(macros.habits, code, definitions);
   std::ranges::set_difference(macros.defined, macros_tested_in(code),
@@ -232,6 +234,7 @@ Habits ProjectText::habits_around(const Kernel& kernel) const {
     }
     all.builds_with_hip |= own.builds_with_hip;
     const Macros& macros = macros_of(path);
+    all.names.insert(macros.names.begin(), macros.names.end());
     decides.insert(macros.decides.begin(), macros.decides.end());
     all.alternatives.insert(macros.habits.alternatives.begin(), macros.habits.alternatives.end());
     std::erase_if(all.settable, [&](const std::string& name) { return macros.fixed.contains(name); });

@@ -22,6 +22,8 @@ struct Habits {
   // The macros and types that a file defines in several ways under #if: by name, then by the definition's
   // tokens, the conditions that choose it.
   std::map<std::string, std::map<std::vector<std::string>, std::set<std::string>>> alternatives;
+  // Every name in them.
+  std::set<std::string> names;
   // The kernel's macros that a -D flag can set.
   std::set<std::string> settable;
   // The macros whose definition the architecture chooses, so that host and device code may see different
@@ -56,6 +58,7 @@ class ProjectText {
   };
 
   struct Macros {
+    std::set<std::string> names;
     std::set<std::string> defined;
     // Those of them that it does not test.
     std::set<std::string> fixed;

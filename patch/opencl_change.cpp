@@ -34,8 +34,8 @@ void add_device_code(Editor& editor) {
   const std::string& piece = editor.placement.pieces.at(0).text;
   const Editor::MacroFence fence = editor.macro_fence(original.file);
   const std::string code =
-      shielded(intruding_macros(editor.kernel, editor.variant, piece),
-               tidy(fence.before + editor.constants_for(piece) + "\n" + piece + "\n" + fence.after));
+      shielded(tidy(fence.before + editor.constants_for(piece) + "\n" + piece + "\n" + fence.after),
+               editor.kernel, editor.variant);
   editor.add(original.file,
              editor.file(original.file)
                  .insert_after(original.bytes.end, "\n" + fenced(editor.demands.build_condition(), code)));

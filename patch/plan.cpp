@@ -168,10 +168,9 @@ void add_code(Editor& editor, const Launcher& launcher) {
                            "\n\n" + stream_type_of(editor, original.file).declaration + "\n" +
                            with_indentation(launcher.definition, unit);
   const Editor::MacroFence fence = editor.macro_fence(original.file);
-  std::string text = in_namespace(editor.placement.space,
-                                  shielded(intruding_macros(kernel, editor.variant, piece),
-                                           tidy(fence.before + code + "\n" + fence.after)),
-                                  "\n\n");
+  std::string text =
+      in_namespace(editor.placement.space,
+                   shielded(tidy(fence.before + code + "\n" + fence.after), kernel, editor.variant), "\n\n");
   const Head head = head_of(editor.text_of(kernel.functions[0]), kernel.name).value_or(Head());
   for (const std::string& qualifier : head.qualifiers | std::views::reverse) {
     text = in_namespace(qualifier, text, "\n");
@@ -268,9 +267,15 @@ void rewrite_site(Editor& editor, const Launcher& launcher, const LaunchSite& si
   if (!tokenize(arguments).empty()) {
     rest += contains(" \t\r\n", arguments.substr(0, 1)) ? "," : ", ";
   }
-  const std::vector<Edit> edits = {{{syntax.callee.begin, syntax.configuration.at(0).begin},
-                                    fmt::format("{}{}(", path_of(editor, launcher.name), template_arguments)},
-                                   {{syntax.configuration.back().end, syntax.arguments.begin}, rest}};
+  std::vector<Edit> edits = {{{syntax.callee.begin, syntax.configuration.at(0).begin},
+                              fmt::format("{}{}(", path_of(editor, launcher.name), template_arguments)},
+                             {{syntax.configuration.back().end, syntax.arguments.begin}, rest}};
+  // git warns of blanks at the end of a changed line, even if they were there before.
+  const std::string_view line = arguments.substr(0, arguments.find_first_of("\r\n"));
+  const std::size_t kept = line.find_last_not_of(" \t") + 1;
+  if (kept < line.size() && line.size() < arguments.size() && !contains(line, "R\"")) {
+    edits.push_back({{syntax.arguments.begin + kept, syntax.arguments.begin + line.size()}, ""});
+  }
   if (!conditions.empty()) {
     const TextRange& range = site.range.bytes;
     std::string changed = apply_edits(text, edits);

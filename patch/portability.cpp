@@ -70,6 +70,20 @@ Obstacle compiler_test_obstacle(const Kernel& kernel, const Demands& demands) {
   return std::nullopt;
 }
 
+// The branch that was checked is not the one that the project takes.
+Obstacle unseen_test_obstacle(const Kernel& kernel, const Variant& variant) {
+  std::set<std::string> seen = names_used_in(kernel.source);
+  seen.merge(macros_defined_in(variant.code));
+  for (const std::string& macro : macros_tested_in(variant.code)) {
+    if (kernel.project_macros.contains(macro) && !seen.contains(macro)) {
+      return fmt::format(
+          "it tests `{}`, a macro of the project's that the kernel's source lacks\n  leave that #if out",
+          macro);
+    }
+  }
+  return std::nullopt;
+}
+
 // Host code sees the original's side of an #if on the architecture, and nvcc needs the two sides to agree.
 Obstacle host_side_obstacle(const Kernel& kernel, const Placement& placement) {
   const auto before = head_of(definition_of(kernel), kernel.name);
@@ -106,6 +120,12 @@ std::string text_between(Editor& editor) {
   std::map<std::string, std::vector<TextRange>> ranges;
   for (const Function* function : replaced_in(editor.kernel, editor.placement)) {
     ranges[function->original->file].push_back(function->original->bytes);
+    // New code goes in front of the whole declaration that holds a body.
+    if (function->call) {
+      const TextRange& around = function->call->surroundings.bytes;
+      ranges[function->original->file].insert(ranges[function->original->file].end(),
+                                              {{around.begin, around.begin}, {around.end, around.end}});
+    }
   }
   std::string text;
   for (auto& [file, places] : ranges) {
@@ -125,7 +145,9 @@ std::string text_between(Editor& editor) {
 // A variant's macros are in force from its first function to its last, and its #if is tested at each.
 void refuse_interference(Editor& editor) {
   const std::string between = text_between(editor);
-  const std::set<std::string> names = names_used_in(between);
+  // The project's macros can lead to any name. One that the kernel's source lacks has been renamed.
+  const std::set<std::string> names =
+      tokenize(between).empty() ? std::set<std::string>() : names_used_in(editor.kernel.source);
   const std::vector<Definition> known = definitions_in(editor.kernel.source);
   for (const Definition& macro : definitions_in(editor.variant.code)) {
     if (macro.words[0] == "define" && names.contains(macro.name) &&
@@ -160,7 +182,7 @@ Obstacle portability_obstacle(const Kernel& kernel, const Variant& variant) {
   const bool is_fenced_splice = variant.plan.empty() && !demands.arch_condition().empty();
   for (const Obstacle& obstacle :
        {standard_obstacle(kernel, variant), compiler_test_obstacle(kernel, demands),
-        bounds_obstacle(kernel, placement),
+        unseen_test_obstacle(kernel, variant), bounds_obstacle(kernel, placement),
         is_fenced_splice ? host_side_obstacle(kernel, placement) : std::nullopt}) {
     if (obstacle) {
       return obstacle;

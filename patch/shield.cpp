@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "kernel/tokens.hpp"
 #include "patch/branches.hpp"
@@ -15,13 +14,13 @@ namespace {
 // The code, and after it the variant's macros that it may expand.
 std::string with_own_macros(const Variant& variant, std::string code) {
   std::vector<Definition> left = definitions_in(variant.code);
-  for (std::size_t before = 0; std::exchange(before, left.size()) != left.size();) {
+  for (bool has_grown = true; has_grown;) {
     const std::set<std::string> names = names_used_in(code);
-    std::erase_if(left, [&](const Definition& each) {
-      const bool is_used = each.words[0] == "define" && names.contains(each.name);
-      code += is_used ? "\n;" + join(each.words, " ") : "";
-      return is_used;
-    });
+    has_grown = 0 < std::erase_if(left, [&](const Definition& each) {
+                  const bool is_used = each.words[0] == "define" && names.contains(each.name);
+                  code += is_used ? "\n;" + join(each.words, " ") : "";
+                  return is_used;
+                });
   }
   return code;
 }
@@ -51,18 +50,23 @@ std::set<std::string> intruding_macros(const Kernel& kernel, const Variant& vari
   return names;
 }
 
-std::string shielded(const std::set<std::string>& macros, std::string_view lines) {
+std::string shielded(std::string lines, const Kernel& kernel, const Variant& variant) {
   std::string before;
   std::string after;
-  for (const std::string& macro : macros) {
+  for (const std::string& macro : intruding_macros(kernel, variant, lines)) {
+    // PoCL's built-in functions are macros themselves, which an #undef would take away.
+    if (kernel.flags.language == Language::opencl && kernel.project_macros.at(macro)) {
+      lines = rename_identifiers(lines, {{macro, "(" + macro + ")"}});
+      continue;
+    }
     before += fmt::format("#pragma push_macro(\"{0}\")\n#undef {0}\n", macro);
     after += fmt::format("\n#pragma pop_macro(\"{}\")", macro);
   }
-  return fmt::format("{}{}{}", before, lines, after);
+  return before + lines + after;
 }
 
-Edit shielded_edit(const SourceFile& file, const Edit& edit, const std::set<std::string>& macros) {
-  if (macros.empty()) {
+Edit shielded_edit(const SourceFile& file, const Edit& edit, const Kernel& kernel, const Variant& variant) {
+  if (intruding_macros(kernel, variant, edit.text).empty()) {
     return edit;
   }
   const std::string text = replace_all(edit.text, "\r\n", "\n");
@@ -74,7 +78,8 @@ Edit shielded_edit(const SourceFile& file, const Edit& edit, const std::set<std:
   const bool ends_line = trim(after.substr(0, after.find('\n'))).empty();
   return file.replace(
       edit.range, fmt::format("{}{}{}{}{}", text.substr(0, code.begin), starts_line ? "" : "\n",
-                              shielded(macros, code.in(text)), ends_line ? "" : "\n", text.substr(code.end)));
+                              shielded(std::string(code.in(text)), kernel, variant), ends_line ? "" : "\n",
+                              text.substr(code.end)));
 }
 
 }  // namespace kernhone

@@ -15,10 +15,10 @@ namespace kernhone {
 // The project's macros that would change `code`, which comes from the variant.
 std::set<std::string> intruding_macros(const Kernel& kernel, const Variant& variant, std::string_view code);
 
-// Whole lines, between directives that hide these macros and bring them back.
-std::string shielded(const std::set<std::string>& macros, std::string_view lines);
+// Whole lines, kept from those macros: mostly by directives that hide them and bring them back.
+std::string shielded(std::string lines, const Kernel& kernel, const Variant& variant);
 
 // The same for the text of an edit, which may start or end within a line.
-Edit shielded_edit(const SourceFile& file, const Edit& edit, const std::set<std::string>& macros);
+Edit shielded_edit(const SourceFile& file, const Edit& edit, const Kernel& kernel, const Variant& variant);
 
 }  // namespace kernhone

@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "kernel/declarations.hpp"
 #include "kernel/tokens.hpp"
+#include "patch/branches.hpp"
 #include "patch/editor.hpp"
 #include "patch/operator_body.hpp"
 #include "patch/shield.hpp"
@@ -42,6 +44,20 @@ std::string declared_name(const std::string& code) {
   return named ? std::string(end[-1].text) : "";
 }
 
+// Those that go into the enclosing scope, with enumerators and further declarators.
+std::set<std::string> declared_names(const std::string& code) {
+  std::set<std::string> names = {declared_name(code)};
+  const std::vector<Token> tokens = tokenize(code);
+  const auto brace = std::ranges::find(tokens, "{", &Token::text);
+  const auto opens_a_scope = [](const Token& token) {
+    return token.text == "struct" || token.text == "class" || token.text == "union" || token.text == "(";
+  };
+  if (brace == tokens.end() || std::none_of(tokens.begin(), brace, opens_a_scope)) {
+    std::ranges::transform(definitions_in(code), std::inserter(names, names.end()), &Definition::name);
+  }
+  return names;
+}
+
 // New names share a scope with all the project's code, of which the variant's author saw only a part.
 std::map<std::string, std::string> renamings(Editor& editor, const std::vector<Piece>& replaced,
                                              std::string_view added_before) {
@@ -50,10 +66,16 @@ std::map<std::string, std::string> renamings(Editor& editor, const std::vector<P
   for (const Piece& piece : replaced) {
     taken.merge(names_used_in(editor.file(kernel.functions[piece.replaces].original->file).bytes()));
   }
+  taken.insert(editor.habits.names.begin(), editor.habits.names.end());
+  std::ranges::copy(kernel.project_macros | std::views::keys, std::inserter(taken, taken.end()));
+  std::set<std::string> declared = macros_defined_in(editor.variant.code);
+  declared.merge(declared_names(editor.placement.constants));
+  for (const Piece& piece : editor.placement.pieces) {
+    declared.merge(declared_names(piece.replaces < 0 ? piece.text : ""));
+  }
   const std::set<std::string> seen = names_used_in(kernel.source);
   std::map<std::string, std::string> names;
-  for (const Piece& piece : editor.placement.pieces) {
-    const std::string name = piece.replaces < 0 ? declared_name(piece.text) : "";
+  for (const std::string& name : declared) {
     if (taken.contains(name) && !seen.contains(name)) {
       names[name] = fresh_name(kernel.name + "_" + name, taken);
     }
@@ -127,10 +149,10 @@ void add_splices(Editor& editor, std::string_view added_before) {
 
   // Once, as in the code that was judged: the later files of the translation unit see it too.
   const SourceRange& first = range_of(replaced.front());
-  const Editor::MacroFence fence = editor.macro_fence(first.file);
+  const Editor::MacroFence fence = editor.macro_fence(first.file, names);
   additions = rename_identifiers(additions, names);
   additions =
-      tidy(editor.constants_for(code) + "\n" + fence.before +
+      tidy(rename_identifiers(editor.constants_for(code), names) + "\n" + fence.before +
            (editor.kernel.flags.language == Language::opencl ? additions : fit_for_header(additions)));
   editor.add_includes(first);
   if (!additions.empty()) {
@@ -148,8 +170,7 @@ void add_splices(Editor& editor, std::string_view added_before) {
   }
   for (auto& [file, edits] : editor.change.edits) {
     for (Edit& edit : edits) {
-      edit =
-          shielded_edit(editor.file(file), edit, intruding_macros(editor.kernel, editor.variant, edit.text));
+      edit = shielded_edit(editor.file(file), edit, editor.kernel, editor.variant);
     }
   }
   if (const SourceRange& last = range_of(replaced.back()); !fence.after.empty()) {

@@ -166,13 +166,15 @@ class Verifier {
     return {.kept = std::move(winners), .dropped = result_.dropped, .reason = reason, .was_cut_short = true};
   }
 
+  const ProjectText& text() { return text_ ? *text_ : text_.emplace(project_.root); }
+
   Series series_of(std::vector<Winner> winners) {
     if (winners.empty()) {
       return {};
     }
     const auto own = static_cast<std::ptrdiff_t>(winners.size());
     winners.insert(winners.end(), options_.elsewhere.begin(), options_.elsewhere.end());
-    Series series = make_series(project_.root, text_ ? *text_ : text_.emplace(project_.root), winners);
+    Series series = make_series(project_.root, text(), winners);
     std::erase_if(series.refused, [&](const auto& refusal) {
       return std::none_of(winners.begin(), winners.begin() + own,
                           [&](const Winner& each) { return each.kernel.id == refusal.first; });
@@ -237,7 +239,22 @@ class Verifier {
     }
   }
 
+  const std::optional<std::string>& unjudged_in(const Winner& winner) {
+    const auto [known, is_new] = unjudged_.try_emplace(winner.kernel.id + "\n" + winner.proposal.text);
+    if (is_new) {
+      for (const Patch& patch : make_series(project_.root, text(), {&winner, 1}).patches) {
+        known->second = unjudged_use(project_.root, winner, patch.files, options_.reread);
+      }
+    }
+    return known->second;
+  }
+
   std::optional<std::string> failure_of(const std::vector<Winner>& winners) {
+    for (const Winner& winner : winners) {
+      if (const std::optional<std::string>& use = unjudged_in(winner)) {
+        return use;
+      }
+    }
     if (!why_not_built_.empty() || winners.empty()) {
       return std::nullopt;
     }
@@ -480,6 +497,8 @@ class Verifier {
   std::optional<Workspace::Recording> timed_;
   // By Kernel::id.
   std::map<std::string, std::string> first_failures_;
+  // By Kernel::id and the variant.
+  std::map<std::string, std::optional<std::string>> unjudged_;
   Verification result_;
 };
 

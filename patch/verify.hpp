@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "patch/message.hpp"
+#include "patch/resolution.hpp"
 #include "patch/workspace.hpp"
 
 namespace kernhone {
@@ -37,6 +38,7 @@ struct VerifyOptions {
   std::vector<Winner> elsewhere;
   // Called as soon as any patch is seen to fail in the application, or not to help there.
   std::function<void()> on_failure = [] {};
+  Rereader reread = [](const auto&...) { return std::vector<Kernel>(); };
 };
 
 // Step 7, as far as this machine and the project's commands allow.

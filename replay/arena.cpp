@@ -8,18 +8,19 @@ namespace kernhone {
 namespace {
 
 constexpr std::size_t red_zone_size = std::size_t{64} << 10;
-// As floating point this is a NaN, so a value read from a red zone spoils the result.
-constexpr std::uint8_t red_zone_byte = 0xFF;
 constexpr std::size_t alignment = 256;
 
 }  // namespace
 
 Arena::Arena(Device& device, Workload workload, const Contents& contents, Layout layout, const Lender& lender)
     : device_(device), workload_(std::move(workload)), copies_(workload_.allocations.size()) {
-  const std::size_t margin = layout == Layout::padded && !workload_.needs_addresses ? red_zone_size : 0;
+  const std::size_t margin = layout != Layout::tight && !workload_.needs_addresses ? red_zone_size : 0;
   if (margin > 0) {
-    red_zone_ = device.allocate(margin);
-    device.fill(red_zone_->address(), red_zone_byte, margin);
+    red_bytes_ = layout == Layout::padded ? Bytes{0xFF} : Bytes{0x70, 0x71, 0x72, 0x73, 0x74, 0x75, 0x76};
+    red_zones_ = device.allocate(red_bytes_.size() * margin);
+    for (std::size_t i = 0; i < red_bytes_.size(); ++i) {
+      device.fill(red_zones_->address() + i * margin, red_bytes_[i], margin);
+    }
   }
   for (std::size_t i = 0; i < copies_.size(); ++i) {
     const Allocation& allocation = workload_.allocations[i];
@@ -90,9 +91,10 @@ void Arena::restore(const Module& module) {
   for (std::size_t i = 0; i < copies_.size(); ++i) {
     restore(module, i, {0, workload_.allocations[i].size});
   }
-  for (std::size_t i = 0; red_zone_ && i < buffers_.size(); ++i) {
-    device_.fill(buffers_[i].span.address - red_zone_size, red_zone_byte, red_zone_size);
-    device_.fill(buffers_[i].span.end(), red_zone_byte, red_zone_size);
+  for (std::size_t i = 0; red_zones_ && i < buffers_.size(); ++i) {
+    const std::uint8_t byte = red_bytes_[i % red_bytes_.size()];
+    device_.fill(buffers_[i].span.address - red_zone_size, byte, red_zone_size);
+    device_.fill(buffers_[i].span.end(), byte, red_zone_size);
   }
 }
 
@@ -153,12 +155,13 @@ bool Arena::is_as_expected(const Module& module, std::size_t allocation) const {
 }
 
 std::optional<std::string> Arena::overrun() const {
-  for (std::size_t i = 0; red_zone_ && i < buffers_.size(); ++i) {
+  for (std::size_t i = 0; red_zones_ && i < buffers_.size(); ++i) {
     const auto& [name, span, initialised] = buffers_[i];
-    if (!device_.equal(span.address - red_zone_size, red_zone_->address(), red_zone_size)) {
+    const Address intact = red_zones_->address() + i % red_bytes_.size() * red_zone_size;
+    if (!device_.equal(span.address - red_zone_size, intact, red_zone_size)) {
       return "it writes out of bounds, before the start of `" + name + "`";
     }
-    if (!device_.equal(span.end(), red_zone_->address(), red_zone_size)) {
+    if (!device_.equal(span.end(), intact, red_zone_size)) {
       return "it writes out of bounds, past the end of `" + name + "`";
     }
   }

@@ -16,7 +16,9 @@ class Arena {
  public:
   // `padded` puts red zones around each allocation. `tight` leaves overruns for a sanitizer to see.
   // A workload that needs its addresses lies in what map_addresses gave, whichever is asked for.
-  enum class Layout { padded, tight };
+  // Those hold NaNs, which spoil a result that reads them. `numbered` has large numbers there, others for
+  // each allocation, which show a stray store that only copies or scales what it has read.
+  enum class Layout { padded, numbered, tight };
   using Contents = std::function<Bytes(std::size_t allocation)>;
   // For an allocation that starts as it does in another arena, that arena; otherwise null.
   using Lender = std::function<const Arena*(std::size_t allocation)>;
@@ -67,7 +69,9 @@ class Arena {
   Workload workload_;
   std::vector<Copies> copies_;
   std::vector<Buffer> buffers_;
-  std::unique_ptr<Memory> red_zone_;
+  // The buffers take these bytes in turn, and the memory has a red zone of each.
+  Bytes red_bytes_;
+  std::unique_ptr<Memory> red_zones_;
 };
 
 // Memory at the addresses of those workloads that need theirs. Null if none does.

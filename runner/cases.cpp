@@ -285,7 +285,10 @@ std::unique_ptr<Arena> Cases::arena_for(const Case& each) {
                          keeps_contents(types, each.probe, i, is_output(i));
     return is_same ? real.arena.get() : nullptr;
   };
-  return std::make_unique<Arena>(device_, workload, contents, Arena::Layout::padded, lender);
+  return std::make_unique<Arena>(
+      device_, workload, contents,
+      each.probe.data == Probe::Data::whole_numbers ? Arena::Layout::numbered : Arena::Layout::padded,
+      lender);
 }
 
 void Cases::build(Case& each) {
@@ -300,6 +303,10 @@ void Cases::build(Case& each) {
   each.elapsed = device_.elapsed();
   each.tried = true;
   each.failure = reasons_against(each);
+  // On a CPU, what lies beyond a red zone is this process's own memory.
+  if (!each.is_real() && device_.info().is_cpu && each.arena->overrun()) {
+    throw FailedStep{step_name(each, first_step)};
+  }
   if (!each.failure.empty()) {
     return;
   }

@@ -19,6 +19,13 @@ namespace {
 // Enough to keep every core busy while one slow compilation is waited for.
 constexpr std::size_t compiled_ahead = 256;
 
+// The first line, and the next if that one ends with a colon.
+std::string first_sentence(const std::string& message) {
+  const std::vector<std::string> lines = lines_of(message);
+  return lines.size() > 1 && lines[0].ends_with(':') ? fmt::format("{} {}", lines[0], trim(lines[1]))
+                                                     : lines.at(0);
+}
+
 // The kernel cannot be built for the device.
 class Unfit : public Error {
  public:
@@ -286,6 +293,19 @@ void Runner::cross_check(const Variant& variant, Trial& trial) {
       make_thorough(mep_, variant, question);
       question.timed = false;
       const Trial emulated = judge_compiled(*worker, question);
+      // OpenCL has no sanitizer, so nothing else would look for a race that the variant brings.
+      const bool escapes =
+          mep_.kernel.flags.language == Language::opencl &&
+          (emulated.outcome == Outcome::unsupported || emulated.outcome == Outcome::compile_error);
+      if (escapes) {
+        trial = {
+            .config = trial.config,
+            .outcome = Outcome::broken_rule,
+            .detail = fmt::format(
+                "it cannot be searched for races, as the original can: {}\n  use only what the emulator has",
+                lines_of(emulated.detail).at(0))};
+        return;
+      }
       if (emulated.outcome == Outcome::unclean || emulated.outcome == Outcome::fault ||
           emulated.outcome == Outcome::wrong_result) {
         trial = {.config = trial.config,
@@ -301,7 +321,7 @@ void Runner::cross_check(const Variant& variant, Trial& trial) {
     obstacle = error.what();
   }
   if (!obstacle.empty()) {
-    trial.evidence.checks_missing.push_back("the emulator's search for races: " + lines_of(obstacle).at(0));
+    trial.evidence.checks_missing.push_back("the emulator's search for races: " + first_sentence(obstacle));
   }
 }
 

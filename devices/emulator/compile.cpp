@@ -90,16 +90,12 @@ void write_headers(const fs::path& folder) {
 }
 
 Words options_for_opencl(const Flags& flags) {
-  Words words = {"-x",
-                 "cl",
-                 "--target=nvptx64-nvidia-nvcl",
-                 "-march=sm_80",
-                 "-nogpulib",
-                 "-include",
-                 "opencl.cl",
-                 "-cl-std=" + (flags.standard.empty() ? "CL1.2" : flags.standard),
-                 fmt::format("-DKERNHONE_BARRIER={}", static_cast<int>(Operation::barrier)),
-                 fmt::format("-DKERNHONE_FENCE={}", static_cast<int>(Operation::fence))};
+  Words words = {
+      "-x", "cl", "--target=nvptx64-nvidia-nvcl", "-march=sm_80", "-nogpulib", "-include", "opencl.cl",
+      // The built-in functions need 1.2.
+      "-cl-std=" + (flags.standard.empty() || flags.standard.starts_with("CL1.") ? "CL1.2" : flags.standard),
+      fmt::format("-DKERNHONE_BARRIER={}", static_cast<int>(Operation::barrier)),
+      fmt::format("-DKERNHONE_FENCE={}", static_cast<int>(Operation::fence))};
   // The others only permit what changes a result a little.
   std::ranges::copy_if(flags.options, std::back_inserter(words),
                        [](const std::string& option) { return option == "-cl-single-precision-constant"; });

@@ -10,6 +10,7 @@
 
 #include "jit/program.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace kernhone::jit {
 namespace {
@@ -84,6 +85,13 @@ bool is_mostly_nan(const Bytes& bytes, const Lane& lane) {
   return 2 * nans > seen;
 }
 
+bool is_declared_const(const Source& source, const std::string& name) {
+  const auto& parameters = source.kernel.parameters;
+  const auto found = std::ranges::find(parameters, name, &Parameter::name);
+  return found != parameters.end() &&
+         contains(found->declaration.substr(0, found->declaration.find('*')), "const ");
+}
+
 double default_tolerance(const Lane& lane) {
   return lane.kind == TypeKind::bfloat ? 5e-2 : lane.size == 2 ? 1e-2 : lane.size == 4 ? 1e-4 : 1e-10;
 }
@@ -129,6 +137,35 @@ Bytes Bench::contents(const Allocation& allocation, bool is_fresh) const {
   return bytes;
 }
 
+// An output may hold an earlier result, which a configuration could then leave unwritten. So each integer
+// that the reference stores whatever was there starts as another.
+Bytes Bench::without_results(const Candidate& reference, std::size_t allocation, Bytes bytes) {
+  const Allocation& place = workload_.allocations[allocation];
+  std::vector<Lane> lanes = lanes_of(source_.instance.types, place);
+  std::erase_if(lanes, [](const Lane& lane) { return is_floating(lane.kind); });
+  Arena& arena = inputs_.at(0).arena;
+  if (lanes.empty() || is_declared_const(source_, place.name)) {
+    return bytes;
+  }
+  const Bytes expected = arena.expected(allocation);
+  Bytes other = expected;
+  for (const Lane& lane : lanes) {
+    for (std::size_t i = 0; i < lane.count; ++i) {
+      other[lane.at(i)] ^= 1;
+    }
+  }
+  arena.restore(*reference.module);
+  arena.write(*reference.module, allocation, other);
+  run(reference, arena, RunOptions::Purpose::result);
+  const Bytes result = arena.read(*reference.module, allocation);
+  for (const Lane& lane : lanes) {
+    for (std::size_t i = 0; i < lane.count; ++i) {
+      bytes[lane.at(i)] = same_bits(result, expected, lane, i) ? other[lane.at(i)] : bytes[lane.at(i)];
+    }
+  }
+  return bytes;
+}
+
 std::vector<Bench::Tolerance> Bench::tolerances_of(const Allocation& allocation,
                                                    const Bytes& expected) const {
   std::vector<Tolerance> tolerances;
@@ -150,8 +187,12 @@ bool Bench::Inputs::can_tell() const {
 
 void Bench::add_inputs(const Candidate& reference, bool is_fresh) {
   const std::vector<Allocation>& allocations = workload_.allocations;
+  const auto initial = [&](std::size_t i) {
+    return is_fresh ? without_results(reference, i, contents(allocations[i], true))
+                    : contents(allocations[i], false);
+  };
   Inputs inputs{is_fresh ? "fresh data" : "the launch's data",
-                {device_, workload_, [&](std::size_t i) { return contents(allocations[i], is_fresh); }},
+                {device_, workload_, initial, is_fresh ? Arena::Layout::numbered : Arena::Layout::padded},
                 std::vector<std::vector<Tolerance>>(allocations.size())};
   inputs.arena.restore(*reference.module);
   run(reference, inputs.arena, RunOptions::Purpose::result);
@@ -180,9 +221,7 @@ void Bench::take_reference(const Candidate& reference) {
   add_inputs(reference, false);
   // Floating-point data may choose addresses. If fresh data makes the reference fail, this file stays behind.
   const fs::path warning = folder_ / "no-fresh-data";
-  if (std::ranges::any_of(workload_.allocations,
-                          [](const Allocation& each) { return !each.before.empty(); }) &&
-      !fs::exists(warning)) {
+  if (!fs::exists(warning)) {
     write_file(warning, "");
     try {
       add_inputs(reference, true);

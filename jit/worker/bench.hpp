@@ -50,6 +50,7 @@ class Bench {
   };
 
   Bytes contents(const Allocation& allocation, bool is_fresh) const;
+  Bytes without_results(const Candidate& reference, std::size_t allocation, Bytes bytes);
   void add_inputs(const Candidate& reference, bool is_fresh);
   std::vector<Tolerance> tolerances_of(const Allocation& allocation, const Bytes& expected) const;
   double run(const Candidate& candidate, const Arena& arena, RunOptions::Purpose purpose);

@@ -148,6 +148,45 @@ TEST_F(OpenCl, AProbeOnWhichTheOriginalRacesDoesNotCount) {
   EXPECT_THAT(outcome("get_global_id(0) < n / 2 * 2 ? get_global_id(0) : -1"), HasSubstr("wrong result"));
 }
 
+TEST_F(OpenCl, NoVariantEscapesTheSearchForRaces) {
+  FileTexts files = with_wasted_work();
+  ASSERT_THAT(files["markov.c"], HasSubstr("NULL, \"\","));
+  files["markov.c"] = replace_all(files["markov.c"], "NULL, \"\",", "NULL, \"-cl-std=CL1.1\",");
+  has_project(files);
+  types("kernhone extract -k two_steps --build make -o ../mep -- ./markov");
+  const auto outcome = [&](const std::string& statement) {
+    write_file(home() / "variant.cl", replace_all(once_, "  if (from <", statement + "\n  if (from <"));
+    return tries("kernhone check ../mep ../variant.cl").output;
+  };
+  EXPECT_THAT(outcome(""), Not(HasSubstr("the emulator's search for races")));
+  EXPECT_THAT(outcome("__local volatile int last; last = to;"), HasSubstr("under the emulator"));
+  EXPECT_THAT(outcome("prefetch(one, 4);"), HasSubstr("cannot be searched for races"));
+}
+
+TEST_F(OpenCl, AProjectsMacroDoesNotReplaceTheBuiltInFunctionOfAVariant) {
+  FileTexts files = with_wasted_work();
+  files["markov.cl"] = "#undef min\n#define min(a, b) only_for_others(a, b)\n" + files["markov.cl"];
+  has_project(files);
+  model_says(replace_all(once_, "via < states", "via < min(states, states + 1)"));
+  types(with_model_);
+  EXPECT_EQ(result().at("application").at("verified"), true) << result();
+}
+
+// With no size among its arguments, a wider range takes the original far past its buffers.
+TEST_F(OpenCl, AProbeOnWhichTheOriginalOverrunsHarmsNoVariant) {
+  const std::string kernel = R"(__kernel void outer(__global const float* x, __global float* y) {
+  const int row = get_global_id(0), column = get_global_id(1);
+  y[row * get_global_size(0) + column] = x[row] * x[column];
+})";
+  has_project({{"a.cl", kernel},
+               {"kernhone.toml",
+                "[kernel.outer.workload]\ngrid = [16, 16]\nblock = [8, 8]\nx = { count = 128 }\ny = { count "
+                "= 16384 }\n"}});
+  types("kernhone extract -k outer -o ../mep");
+  write_file(home() / "variant.cl", replace_all(kernel, "x[row] * x[column]", "x[column] * x[row]"));
+  EXPECT_THAT(tries("kernhone check ../mep ../variant.cl").output, HasSubstr("matches"));
+}
+
 TEST_F(Job, KernelsAreSearchedSideBySideOnOneDevice) {
   const std::string kernel = "__kernel void NAME(__global float* x) { x[get_global_id(0)] += 1; }\n";
   const std::string hint = "[kernel.NAME.workload]\ngrid = 8\nblock = 64\n";

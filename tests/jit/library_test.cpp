@@ -161,6 +161,31 @@ TEST_F(Jit, NeitherSentinelsNorNansHideAWrongConfiguration) {
               HasSubstr("could not follow the headers"));
 }
 
+TEST_F(Jit, AStrayStoreOfWhatLiesPastAnotherBufferIsSeen) {
+  write_file(root() / "a.cl", R"(#pragma kernhone entry f(int n, const float x[n], float y[n])
+#pragma kernhone tune GUARDED = 1, 0
+#pragma kernhone launch f<<<ceil_div(n, 16), 16>>>(n, x, y)
+__kernel void f(int n, __global const float* x, __global float* y) {
+  int i = get_global_id(0);
+  if (!GUARDED || i < n) y[i] = x[i] * 2;
+})");
+  EXPECT_THAT(types("kernhone tune a.cl --shape n=100").output,
+              HasSubstr("wrong result: 1, such as GUARDED=0"));
+}
+
+TEST_F(Jit, AnIntegerResultThatIsThereAlreadyMustStillBeStored) {
+  write_file(root() / "a.cl", R"(#pragma kernhone entry f(int n, const int x[n], int y[n])
+#pragma kernhone tune PART = 1, 2
+#pragma kernhone launch f<<<n, 1>>>(n, x, y)
+__kernel void f(int n, __global const int* x, __global int* y) {
+  int i = get_global_id(0);
+  if (i < n / PART) y[i] = x[i];
+})");
+  write_file(root() / "same", std::string(256, 1));
+  EXPECT_THAT(types("kernhone tune a.cl --shape n=64,x=same,y=same").output,
+              HasSubstr("wrong result: 1, such as PART=2"));
+}
+
 TEST_F(Jit, ThreadsShareOneKernel) {
   const jit::Kernel kernel = load(Miss::background, {.configurations = 1});
   parallel_for(

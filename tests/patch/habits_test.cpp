@@ -32,11 +32,13 @@ __global__ void sum(int* y) { *y = one(); }
 )"}});
   const std::string macro = "#ifndef STEP\n#define STEP 1\n#endif\n";
   const std::string kernel = "__global__ void sum(int* y) { *y = one() * STEP; }";
-  EXPECT_THAT(
-      project.series({project.winner("sum", macro + "__device__ int one() { return STEP; }\n" + kernel)})
-          .refused,
-      ElementsAre(Pair("sum", HasSubstr("`STEP` would reach"))));
-  project.apply({project.winner("sum", macro + kernel)});
+  EXPECT_THAT(project
+                  .series({project.winner("sum",
+                                          "#define y z\n__device__ int one() { return 2; }\n__global__ void "
+                                          "sum(int* y) { y[0] = one(); }")})
+                  .refused,
+              ElementsAre(Pair("sum", HasSubstr("`y` would reach"))));
+  project.apply({project.winner("sum", macro + "__device__ int one() { return STEP; }\n" + kernel)});
   EXPECT_THAT(project.shell(shell_word(KERNHONE_CXX) + " -E -P -x c++ main.cu"),
               AllOf(HasSubstr("return 3;"), HasSubstr("one() * 1;")));
 }

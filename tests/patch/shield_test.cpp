@@ -10,6 +10,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 using testing::Optional;
+using testing::Pair;
 
 // New code that these macros reach does not compile, and nor does the host code without them.
 const std::string macros = "#define max(a, b) only_on_host(a, b)\n#define LANES 32\n#define STEP 1\n";
@@ -35,7 +36,8 @@ __global__ void fast(int* y) {
   *y = max(*y, __shfl_xor_sync(~0u, *y, LANES)) + STEP;
 }
 )");
-  EXPECT_THAT(winner.kernel.project_macros, ElementsAre("LANES", "STEP", "max"));
+  EXPECT_THAT(winner.kernel.project_macros,
+              ElementsAre(Pair("LANES", false), Pair("STEP", false), Pair("max", true)));
   project.apply({winner});
   EXPECT_THAT(project.file("main.cu"),
               AllOf(HasSubstr(hidden), HasSubstr("#undef LANES\n"), Not(HasSubstr("#undef STEP"))));

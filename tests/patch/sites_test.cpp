@@ -57,6 +57,14 @@ int main(int n, char**) {
   project.build();
 }
 
+TEST(Sites, AChangedLineEndsWithNoBlanks) {
+  const Checkout project(FileTexts{{"main.cu",
+                                    "__global__ void sum(int n, const float* y) {}\nint main() {\n  sum<<<1, "
+                                    "2>>>(3, \t\n    nullptr);\n}\n"}});
+  project.apply({project.winner("sum", plan)});
+  EXPECT_THAT(project.file("main.cu"), HasSubstr("launch(1, 2, 0, 0, 3,\n    nullptr);"));
+}
+
 TEST(Sites, ACallOfCudaLaunchKernelStillReadsItsArrayAndGivesAStatus) {
   const Checkout project(FileTexts{{"main.cu", R"(#define CHECK(call) if ((call) != cudaSuccess) return 1
 template <int N> __global__ void sum(int n, const float* y) {}
