@@ -237,8 +237,8 @@ TEST(Attribution, ASplicedKernelRunsNewCodeUnderItsOldName) {
 TEST(Attribution, RunsThatWereEndedEarlyAreComparedOnTheSameLaunches) {
   EXPECT_THAT(compared(run_of("oxox", true), run_of("fsxfsxfsxfs")),
               FieldsAre(ElementsAre(2, 4), ElementsAre(5, 7), 1));
-  EXPECT_THAT(compared(run_of("oxox"), run_of("fs", true)),
-              FieldsAre(ElementsAre(1, 1), ElementsAre(2.5, 2.5), 0.25));
+  EXPECT_THAT(compared(run_of("oxoxoxox"), run_of("fsfs", true)),
+              FieldsAre(ElementsAre(2, 2), ElementsAre(5, 5), 0.25));
 }
 
 }  // namespace

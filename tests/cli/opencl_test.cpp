@@ -165,11 +165,13 @@ TEST_F(OpenCl, NoVariantEscapesTheSearchForRaces) {
 
 TEST_F(OpenCl, AProjectsMacroDoesNotReplaceTheBuiltInFunctionOfAVariant) {
   FileTexts files = with_wasted_work();
-  files["markov.cl"] = "#undef min\n#define min(a, b) only_for_others(a, b)\n" + files["markov.cl"];
+  // PoCL has a macro of that name itself.
+  files["markov.cl"] = "#ifndef min\n#define min(a, b) only_for_others(a, b)\n#endif\n" + files["markov.cl"];
   has_project(files);
   model_says(replace_all(once_, "via < states", "via < min(states, states + 1)"));
   types(with_model_);
   EXPECT_EQ(result().at("application").at("verified"), true) << result();
+  EXPECT_THAT(types("cat kernhone-run/patches/*").output, HasSubstr("via < (min)(states,"));
 }
 
 // With no size among its arguments, a wider range takes the original far past its buffers.
