@@ -97,16 +97,10 @@ std::vector<Kernel> find_kernels(Run& run, const std::vector<std::string>& names
                       });
 }
 
-std::vector<Kernel> patched_kernels(Run& run, const Kernel& kernel, const std::vector<std::string>& names,
+std::vector<Kernel> patched_kernels(Run& run, const std::vector<std::string>& names,
                                     const std::map<std::string, std::string>& files) {
   const fs::path tree = tree_of(run);
   std::vector<CompileCommand> commands = commands_in(run, tree);
-  const auto is_other = [&](const CompileCommand& command) {
-    return fs::weakly_canonical(command.file) != fs::weakly_canonical(tree / kernel.file);
-  };
-  if (!std::ranges::all_of(commands, is_other)) {
-    std::erase_if(commands, is_other);
-  }
   for (CompileCommand& command : commands) {
     for (const auto& [file, bytes] : files) {
       command.overlay[tree / file] = bytes;

@@ -11,9 +11,8 @@ namespace kernhone {
 // build command, and fills in RunState::commands. Throws InputError if there is no source.
 std::vector<Kernel> find_kernels(Run& run, const std::vector<std::string>& names = {});
 
-// Those with these names that are compiled together with `kernel`, as they are once `files` have the given
-// bytes.
-std::vector<Kernel> patched_kernels(Run& run, const Kernel& kernel, const std::vector<std::string>& names,
+// Those with these names, as they are once `files` have the given bytes.
+std::vector<Kernel> patched_kernels(Run& run, const std::vector<std::string>& names,
                                     const std::map<std::string, std::string>& files);
 
 // All of them, as far as list_kernels() tells.

@@ -29,6 +29,7 @@ void merge_kernel(FoundKernel& kept, FoundKernel other, std::vector<std::string>
   }
   Kernel& kernel = kept.kernel;
   kernel.project_macros.merge(other.kernel.project_macros);
+  kernel.redefined_macros.merge(other.kernel.redefined_macros);
   if (!other.kernel.instances.empty() && kernel.obstacle.empty() &&
       other.kernel.parameters.size() != kernel.parameters.size()) {
     kernel.obstacle = varying_parameters;

@@ -395,6 +395,21 @@ std::map<std::string, bool> Unit::project_macros() const {
   return macros;
 }
 
+bool Unit::is_redefined(const std::string& macro) const {
+  const clang::MacroInfo* last = nullptr;
+  for (const clang::MacroDirective* step =
+           preprocessor.getLocalMacroDirectiveHistory(preprocessor.getIdentifierInfo(macro));
+       step != nullptr; step = step->getPrevious()) {
+    if (const auto* definition = llvm::dyn_cast<clang::DefMacroDirective>(step)) {
+      if (last != nullptr && !last->isIdenticalTo(*definition->getInfo(), preprocessor, true)) {
+        return true;
+      }
+      last = definition->getInfo();
+    }
+  }
+  return false;
+}
+
 FileSpan Unit::span_of(clang::SourceRange range) const {
   const auto [file, begin] = sources.getDecomposedExpansionLoc(range.getBegin());
   const clang::CharSourceRange last =

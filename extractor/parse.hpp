@@ -78,6 +78,7 @@ struct Unit {
   SourceRange place_of(const FileSpan& span) const;
   // As in Kernel: those of the project's files and of -D, at any point, unless a system header has them too.
   std::map<std::string, bool> project_macros() const;
+  bool is_redefined(const std::string& macro) const;
   // The same for one declaration from whichever translation unit it is seen.
   std::string key_of(const clang::NamedDecl& declaration) const;
 };

@@ -217,6 +217,11 @@ FoundKernel describe_family(const Outline& outline, const clang::FunctionDecl& d
   Slice slice = slice_of(outline, definition, needs, call, kernel.functor);
   kernel.source = std::move(slice.source);
   kernel.project_macros = unit.project_macros();
+  for (const auto& [macro, takes_arguments] : kernel.project_macros) {
+    if (unit.is_redefined(macro)) {
+      kernel.redefined_macros.insert(macro);
+    }
+  }
   kernel.functions = std::move(slice.functions);
   kernel.flags.include_folders = needs.include_folders;
   for (Instance& instance : kernel.instances) {

@@ -28,7 +28,7 @@ KERNHONE_JSON_DEFINE(Features, thread_axes, block_axes, atomics, barriers, share
                      assembly, reinterprets, textures)
 KERNHONE_JSON_DEFINE(Kernel, id, name, scope, file, line, internal, template_header, parameters, flags,
                      source, functions, instances, launches, features, body, functor, obstacle, literal,
-                     project_macros)
+                     project_macros, redefined_macros)
 
 KERNHONE_JSON_DEFINE(Dim3, x, y, z)
 KERNHONE_JSON_DEFINE(Geometry, grid, block, shared, cooperative)

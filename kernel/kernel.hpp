@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -217,6 +218,8 @@ struct Kernel {
   // Every macro that the project defines where the kernel is compiled, whether `source` has it or not, and
   // whether it takes arguments.
   std::map<std::string, bool> project_macros;
+  // Those of them that it defines in more than one way.
+  std::set<std::string> redefined_macros;
   // The kernel itself comes first.
   std::vector<Function> functions;
   std::vector<Instance> instances;

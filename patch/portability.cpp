@@ -84,6 +84,19 @@ Obstacle unseen_test_obstacle(const Kernel& kernel, const Variant& variant) {
   return std::nullopt;
 }
 
+// An OpenCL kernel is not extracted again, which would show the definition that holds at the new code.
+Obstacle redefinition_obstacle(const Kernel& kernel, const Variant& variant) {
+  const std::set<std::string> seen = macros_defined_in(kernel.source);
+  for (const std::string& name : names_used_in(variant.code)) {
+    if (kernel.flags.language == Language::opencl && kernel.redefined_macros.contains(name) &&
+        seen.contains(name)) {
+      return fmt::format("it uses `{}`, a macro that the program defines in several ways\n  write it out",
+                         name);
+    }
+  }
+  return std::nullopt;
+}
+
 // Host code sees the original's side of an #if on the architecture, and nvcc needs the two sides to agree.
 Obstacle host_side_obstacle(const Kernel& kernel, const Placement& placement) {
   const auto before = head_of(definition_of(kernel), kernel.name);
@@ -182,7 +195,8 @@ Obstacle portability_obstacle(const Kernel& kernel, const Variant& variant) {
   const bool is_fenced_splice = variant.plan.empty() && !demands.arch_condition().empty();
   for (const Obstacle& obstacle :
        {standard_obstacle(kernel, variant), compiler_test_obstacle(kernel, demands),
-        unseen_test_obstacle(kernel, variant), bounds_obstacle(kernel, placement),
+        unseen_test_obstacle(kernel, variant), redefinition_obstacle(kernel, variant),
+        bounds_obstacle(kernel, placement),
         is_fenced_splice ? host_side_obstacle(kernel, placement) : std::nullopt}) {
     if (obstacle) {
       return obstacle;

@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
+#include "kernel/declarations.hpp"
 #include "kernel/tokens.hpp"
 #include "kernel/variant.hpp"
 #include "patch/branches.hpp"
@@ -19,6 +22,47 @@ std::string spaced(std::string_view code) {
     text.append(token.text).push_back(' ');
   }
   return text;
+}
+
+// The namespaces around a declaration, and its tokens.
+using Declared = std::set<std::pair<std::string, std::string>>;
+
+// Adds all but the directives and the definitions of functions.
+void add_declarations(Declared& all, std::string_view code, const std::string& scope) {
+  for (const Declaration& each : declarations_in(code, "kernel.cu")) {
+    const std::string_view text = each.range.in(code);
+    const std::size_t brace = text.find('{');
+    const std::string head = spaced(text.substr(0, brace));
+    const bool is_scope = head.starts_with("namespace ") || head.starts_with("inline namespace ") ||
+                          head == "extern \"C\" " || head == "extern \"C++\" ";
+    if (is_scope && brace != std::string_view::npos) {
+      add_declarations(all, text.substr(brace + 1, text.rfind('}') - brace - 1), scope + head);
+    } else if (each.function.empty() && !text.starts_with('#')) {
+      all.emplace(scope, spaced(text));
+    }
+  }
+}
+
+// A constant, a variable, a type or a prototype in `source` that the project had before the patch, and that
+// the judged source lacks.
+std::optional<std::string> other_declaration(const std::string& source, const Kernel& judged,
+                                             const std::string& before, const std::string& after) {
+  Declared known;
+  add_declarations(known, judged.source, "");
+  Declared used;
+  add_declarations(used, source, "");
+  for (const auto& each : used) {
+    const auto length_in = [&](const std::string& code) {
+      return code.size() - replace_all(code, each.second, "").size();
+    };
+    // A lambda's functor is made from its body, in which lifting has hidden what it does not capture.
+    const bool is_lifted =
+        !judged.functor.empty() && each.second.starts_with(fmt::format("struct {} {{", judged.functor));
+    if (!known.contains(each) && !is_lifted && length_in(after) <= length_in(before)) {
+      return std::string(trim(each.second.substr(0, each.second.find_first_of("={;"))));
+    }
+  }
+  return std::nullopt;
 }
 
 // The name of a macro in `source` that the variant names, and that was not so defined when it was judged.
@@ -41,7 +85,7 @@ std::optional<std::string> other_macro(const std::string& source, const Kernel& 
 std::optional<std::string> unjudged_use(const fs::path& root, const Winner& winner,
                                         const std::map<std::string, std::string>& files,
                                         const Rereader& reread) {
-  // OpenCL C has no overloads or namespaces.
+  // OpenCL C has no overloads or namespaces, and patch_obstacle() sees to its macros.
   if (winner.kernel.flags.language == Language::opencl) {
     return std::nullopt;
   }
@@ -53,8 +97,14 @@ std::optional<std::string> unjudged_use(const fs::path& root, const Winner& winn
     return place && files.contains(place->file) &&
            !contains(read_file(root / place->file), place->bytes.in(files.at(place->file)));
   };
+  std::string before;
+  std::string after;
+  for (const auto& [file, bytes] : files) {
+    before += spaced(clean_text(read_file(root / file)));
+    after += spaced(clean_text(bytes));
+  }
   const std::string judged = spaced(winner.kernel.source + "\n" + variant.code);
-  for (const Kernel& kernel : reread(winner.kernel, names, files)) {
+  for (const Kernel& kernel : reread(names, files)) {
     if (std::ranges::none_of(kernel.functions, is_new)) {
       continue;
     }
@@ -63,6 +113,9 @@ std::optional<std::string> unjudged_use(const fs::path& root, const Winner& winn
         return fmt::format("in the project it would call another `{}`{}, which it was not checked with",
                            function.name, function.original ? ", from " + function.original->file : "");
       }
+    }
+    if (const auto head = other_declaration(kernel.source, winner.kernel, before, after)) {
+      return fmt::format("in the project it would use another `{}`, which it was not checked with", *head);
     }
     if (const auto macro = other_macro(kernel.source, winner.kernel, variant)) {
       return fmt::format("in the project it would use a macro `{}`, which it was not checked with", *macro);

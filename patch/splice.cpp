@@ -1,12 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "kernel/declarations.hpp"
 #include "kernel/tokens.hpp"
-#include "patch/branches.hpp"
 #include "patch/editor.hpp"
+#include "patch/names.hpp"
 #include "patch/operator_body.hpp"
 #include "patch/shield.hpp"
 #include "support/text.hpp"
@@ -26,61 +25,6 @@ std::vector<Piece> replacements(const Kernel& kernel, const Placement& placement
   std::ranges::sort(pieces, {},
                     [&](const Piece& piece) { return kernel.functions[piece.replaces].extracted.begin; });
   return pieces;
-}
-
-// The name that a function, a type or a constant is given, or "".
-std::string declared_name(const std::string& code) {
-  const std::vector<Declaration> declarations = declarations_in(code, "variant.cu");
-  if (!declarations.empty() && !declarations[0].function.empty()) {
-    return declarations[0].function;
-  }
-  const std::vector<Token> tokens = tokenize(code);
-  const auto end =
-      std::ranges::find_if(tokens, [](const Token& token) { return contains("={[;", token.text); });
-  const bool named = end != tokens.begin() && end != tokens.end() &&
-                     end[-1].kind == Token::Kind::identifier && end[-1].text != "enum" &&
-                     tokens[0].text != "namespace" && tokens[0].text != "extern" &&
-                     (tokens[0].text != "using" || end->text == "=");
-  return named ? std::string(end[-1].text) : "";
-}
-
-// Those that go into the enclosing scope, with enumerators and further declarators.
-std::set<std::string> declared_names(const std::string& code) {
-  std::set<std::string> names = {declared_name(code)};
-  const std::vector<Token> tokens = tokenize(code);
-  const auto brace = std::ranges::find(tokens, "{", &Token::text);
-  const auto opens_a_scope = [](const Token& token) {
-    return token.text == "struct" || token.text == "class" || token.text == "union" || token.text == "(";
-  };
-  if (brace == tokens.end() || std::none_of(tokens.begin(), brace, opens_a_scope)) {
-    std::ranges::transform(definitions_in(code), std::inserter(names, names.end()), &Definition::name);
-  }
-  return names;
-}
-
-// New names share a scope with all the project's code, of which the variant's author saw only a part.
-std::map<std::string, std::string> renamings(Editor& editor, const std::vector<Piece>& replaced,
-                                             std::string_view added_before) {
-  const Kernel& kernel = editor.kernel;
-  std::set<std::string> taken = names_used_in(added_before);
-  for (const Piece& piece : replaced) {
-    taken.merge(names_used_in(editor.file(kernel.functions[piece.replaces].original->file).bytes()));
-  }
-  taken.insert(editor.habits.names.begin(), editor.habits.names.end());
-  std::ranges::copy(kernel.project_macros | std::views::keys, std::inserter(taken, taken.end()));
-  std::set<std::string> declared = macros_defined_in(editor.variant.code);
-  declared.merge(declared_names(editor.placement.constants));
-  for (const Piece& piece : editor.placement.pieces) {
-    declared.merge(declared_names(piece.replaces < 0 ? piece.text : ""));
-  }
-  const std::set<std::string> seen = names_used_in(kernel.source);
-  std::map<std::string, std::string> names;
-  for (const std::string& name : declared) {
-    if (taken.contains(name) && !seen.contains(name)) {
-      names[name] = fresh_name(kernel.name + "_" + name, taken);
-    }
-  }
-  return names;
 }
 
 // The original's comment stays where it is, and so does its linkage, which the checks never see.
@@ -130,7 +74,8 @@ std::optional<std::string> splice_obstacle(const Kernel& kernel, const Variant& 
                          piece.replaces == 0 ? "" : "\n  give the new version another name, and call that");
     }
   }
-  return pieces.empty() ? std::optional<std::string>("the variant changes nothing") : std::nullopt;
+  return pieces.empty() ? std::optional<std::string>("the variant changes nothing")
+                        : overload_obstacle(kernel, placement);
 }
 
 void add_splices(Editor& editor, std::string_view added_before) {

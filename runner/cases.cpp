@@ -295,7 +295,7 @@ void Cases::build(Case& each) {
   const Workload& workload = each.workload();
   const Types& types = job_.mep.kernel.instances.at(workload.instance).types;
   if (!begin(each, first_step)) {
-    each.failure = "the original crashes or does not end";
+    each.failure = "the original crashes, writes out of bounds or does not end";
     return;
   }
   each.arena = arena_for(each);

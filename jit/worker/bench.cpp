@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "jit/program.hpp"
+#include "kernel/tokens.hpp"
 #include "support/error.hpp"
-#include "support/text.hpp"
 
 namespace kernhone::jit {
 namespace {
@@ -88,8 +88,25 @@ bool is_mostly_nan(const Bytes& bytes, const Lane& lane) {
 bool is_declared_const(const Source& source, const std::string& name) {
   const auto& parameters = source.kernel.parameters;
   const auto found = std::ranges::find(parameters, name, &Parameter::name);
-  return found != parameters.end() &&
-         contains(found->declaration.substr(0, found->declaration.find('*')), "const ");
+  if (found == parameters.end()) {
+    return false;
+  }
+  const std::string pointee = found->declaration.substr(0, found->declaration.find('*'));
+  return std::ranges::count(tokenize(pointee), "const", &Token::text) > 0;
+}
+
+// Does what may make the reference fail, unless it has. Then `mark` stays behind for the next process.
+void risk_once(const fs::path& mark, const std::function<void()>& work) {
+  if (fs::exists(mark)) {
+    return;
+  }
+  write_file(mark, "");
+  try {
+    work();
+  } catch (const Failure&) {
+    _exit(1);
+  }
+  fs::remove(mark);
 }
 
 double default_tolerance(const Lane& lane) {
@@ -124,9 +141,15 @@ Bench::Candidate Bench::load(const Setting& setting, const Binary& binary) const
   }
 }
 
-Bytes Bench::contents(const Allocation& allocation, bool is_fresh) const {
-  const std::string saved = allocation.before.empty() ? "" : read_file(folder_ / allocation.before);
-  Bytes bytes(saved.begin(), saved.end());
+Bytes Bench::contents(std::size_t index, bool is_fresh) const {
+  const Allocation& allocation = workload_.allocations[index];
+  Bytes bytes;
+  if (is_fresh && without_results_.contains(index)) {
+    bytes = without_results_.at(index);
+  } else if (!allocation.before.empty()) {
+    const std::string saved = read_file(folder_ / allocation.before);
+    bytes.assign(saved.begin(), saved.end());
+  }
   bytes.resize(allocation.size);
   Random random(std::hash<std::string>()(allocation.name));
   for (const Lane& lane : lanes_of(source_.instance.types, allocation)) {
@@ -139,13 +162,13 @@ Bytes Bench::contents(const Allocation& allocation, bool is_fresh) const {
 
 // An output may hold an earlier result, which a configuration could then leave unwritten. So each integer
 // that the reference stores whatever was there starts as another.
-Bytes Bench::without_results(const Candidate& reference, std::size_t allocation, Bytes bytes) {
+void Bench::hide_results(const Candidate& reference, std::size_t allocation) {
   const Allocation& place = workload_.allocations[allocation];
   std::vector<Lane> lanes = lanes_of(source_.instance.types, place);
   std::erase_if(lanes, [](const Lane& lane) { return is_floating(lane.kind); });
   Arena& arena = inputs_.at(0).arena;
   if (lanes.empty() || is_declared_const(source_, place.name)) {
-    return bytes;
+    return;
   }
   const Bytes expected = arena.expected(allocation);
   Bytes other = expected;
@@ -157,13 +180,16 @@ Bytes Bench::without_results(const Candidate& reference, std::size_t allocation,
   arena.restore(*reference.module);
   arena.write(*reference.module, allocation, other);
   run(reference, arena, RunOptions::Purpose::result);
+  if (const std::optional<std::string> overrun = arena.overrun()) {
+    throw Failure{Outcome::unclean, *overrun};
+  }
   const Bytes result = arena.read(*reference.module, allocation);
+  Bytes& bytes = without_results_[allocation] = contents(allocation, false);
   for (const Lane& lane : lanes) {
     for (std::size_t i = 0; i < lane.count; ++i) {
       bytes[lane.at(i)] = same_bits(result, expected, lane, i) ? other[lane.at(i)] : bytes[lane.at(i)];
     }
   }
-  return bytes;
 }
 
 std::vector<Bench::Tolerance> Bench::tolerances_of(const Allocation& allocation,
@@ -187,10 +213,7 @@ bool Bench::Inputs::can_tell() const {
 
 void Bench::add_inputs(const Candidate& reference, bool is_fresh) {
   const std::vector<Allocation>& allocations = workload_.allocations;
-  const auto initial = [&](std::size_t i) {
-    return is_fresh ? without_results(reference, i, contents(allocations[i], true))
-                    : contents(allocations[i], false);
-  };
+  const auto initial = [&](std::size_t i) { return contents(i, is_fresh); };
   Inputs inputs{is_fresh ? "fresh data" : "the launch's data",
                 {device_, workload_, initial, is_fresh ? Arena::Layout::numbered : Arena::Layout::padded},
                 std::vector<std::vector<Tolerance>>(allocations.size())};
@@ -219,22 +242,20 @@ void Bench::add_inputs(const Candidate& reference, bool is_fresh) {
 void Bench::take_reference(const Candidate& reference) {
   const auto began = std::chrono::steady_clock::now();
   add_inputs(reference, false);
-  // Floating-point data may choose addresses. If fresh data makes the reference fail, this file stays behind.
-  const fs::path warning = folder_ / "no-fresh-data";
-  if (!fs::exists(warning)) {
-    write_file(warning, "");
-    try {
-      add_inputs(reference, true);
-    } catch (const Failure&) {
-      _exit(1);
-    }
-    fs::remove(warning);
+  const auto take_patience = [&] {
+    patience_ = static_cast<unsigned>(
+        5 + 10 * std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count());
+  };
+  take_patience();
+  // Other data may choose other addresses, or never let a loop end.
+  for (std::size_t i = 0; i < workload_.allocations.size(); ++i) {
+    risk_once(folder_ / fmt::format("is-an-input-{}", i), [&] { hide_results(reference, i); });
   }
+  risk_once(folder_ / "no-fresh-data", [&] { add_inputs(reference, true); });
   if (std::ranges::none_of(inputs_, &Inputs::can_tell)) {
     throw Error("it changes no buffer, or gives mostly NaN, so no configuration can be validated");
   }
-  patience_ = static_cast<unsigned>(
-      5 + 10 * std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count());
+  take_patience();
   check(reference);
   run(reference, inputs_[0].arena, RunOptions::Purpose::result);
   needs_restoring_ = mismatch(reference, inputs_[0]).has_value();

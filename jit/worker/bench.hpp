@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
 #include "jit/job.hpp"
 #include "jit/steps.hpp"
@@ -49,8 +50,8 @@ class Bench {
     bool can_tell() const;
   };
 
-  Bytes contents(const Allocation& allocation, bool is_fresh) const;
-  Bytes without_results(const Candidate& reference, std::size_t allocation, Bytes bytes);
+  Bytes contents(std::size_t index, bool is_fresh) const;
+  void hide_results(const Candidate& reference, std::size_t allocation);
   void add_inputs(const Candidate& reference, bool is_fresh);
   std::vector<Tolerance> tolerances_of(const Allocation& allocation, const Bytes& expected) const;
   double run(const Candidate& candidate, const Arena& arena, RunOptions::Purpose purpose);
@@ -63,6 +64,8 @@ class Bench {
   Runtime& runtime_;
   Comparer comparer_;
   std::deque<Inputs> inputs_;
+  // By allocation: what its fresh data is made from, if not from the launch's.
+  std::map<std::size_t, Bytes> without_results_;
   // Fresh data lies between this and 1.
   double least_ = -1;
   // Whether a launch changes what the next would compute.

@@ -186,6 +186,20 @@ __kernel void f(int n, __global const int* x, __global int* y) {
               HasSubstr("wrong result: 1, such as PART=2"));
 }
 
+TEST_F(Jit, AnIntegerInputThatMustNotChangeDoesNotCostTheFreshData) {
+  write_file(root() / "a.cl", R"(#pragma kernhone entry f(int n, char at[1], const float x[n], float y[n])
+#pragma kernhone tune ABS = 1, 0
+#pragma kernhone launch f<<<n, 1>>>(n, at, x, y)
+__kernel void f(int n, __global char* at, __global const float* x, __global float* y) {
+  int i = get_global_id(0);
+  y[i + *at] = ABS ? fabs(x[i]) : x[i];
+})");
+  write_file(root() / "at", std::string(1, 0));
+  write_file(root() / "x", std::string(256, 0x3F));
+  EXPECT_THAT(types("kernhone tune a.cl --shape n=64,at=at,x=x").output,
+              HasSubstr("wrong result: 1, such as ABS=0"));
+}
+
 TEST_F(Jit, ThreadsShareOneKernel) {
   const jit::Kernel kernel = load(Miss::background, {.configurations = 1});
   parallel_for(
