@@ -11,6 +11,7 @@
 #include "kernel/variant.hpp"
 #include "patch/branches.hpp"
 #include "patch/source_text.hpp"
+#include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace kernhone {
@@ -43,23 +44,41 @@ void add_declarations(Declared& all, std::string_view code, const std::string& s
   }
 }
 
-// A constant, a variable, a type or a prototype in `source` that the project had before the patch, and that
-// the judged source lacks.
-std::optional<std::string> other_declaration(const std::string& source, const Kernel& judged,
+// Empty if its brackets do not match, as where each branch of an #if in a member function opens a block.
+std::optional<Declared> declared_around(const Kernel& kernel) {
+  std::string code = kernel.source;
+  for (const Function& function : kernel.functions) {
+    const std::size_t size = function.extracted.in(code).size();
+    code.replace(function.extracted.begin, size, size, ' ');
+  }
+  try {
+    Declared all;
+    add_declarations(all, code, "");
+    return all;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+// Names a constant, a variable, a type or a prototype of `patched` that the project had before the patch, and
+// that the judged source lacks.
+std::optional<std::string> other_declaration(const Kernel& patched, const Kernel& judged,
                                              const std::string& before, const std::string& after) {
-  Declared known;
-  add_declarations(known, judged.source, "");
-  Declared used;
-  add_declarations(used, source, "");
-  for (const auto& each : used) {
+  const std::optional<Declared> known = declared_around(judged);
+  const std::optional<Declared> used = declared_around(patched);
+  if (!known || !used) {
+    return "what it would use in the project cannot be told, as the brackets in an #if do not match";
+  }
+  for (const auto& each : *used) {
     const auto length_in = [&](const std::string& code) {
       return code.size() - replace_all(code, each.second, "").size();
     };
     // A lambda's functor is made from its body, in which lifting has hidden what it does not capture.
     const bool is_lifted =
         !judged.functor.empty() && each.second.starts_with(fmt::format("struct {} {{", judged.functor));
-    if (!known.contains(each) && !is_lifted && length_in(after) <= length_in(before)) {
-      return std::string(trim(each.second.substr(0, each.second.find_first_of("={;"))));
+    if (!known->contains(each) && !is_lifted && length_in(after) <= length_in(before)) {
+      return fmt::format("in the project it would use another `{}`, which it was not checked with",
+                         trim(each.second.substr(0, each.second.find_first_of("={;"))));
     }
   }
   return std::nullopt;
@@ -114,8 +133,8 @@ std::optional<std::string> unjudged_use(const fs::path& root, const Winner& winn
                            function.name, function.original ? ", from " + function.original->file : "");
       }
     }
-    if (const auto head = other_declaration(kernel.source, winner.kernel, before, after)) {
-      return fmt::format("in the project it would use another `{}`, which it was not checked with", *head);
+    if (auto reason = other_declaration(kernel, winner.kernel, before, after)) {
+      return reason;
     }
     if (const auto macro = other_macro(kernel.source, winner.kernel, variant)) {
       return fmt::format("in the project it would use a macro `{}`, which it was not checked with", *macro);

@@ -96,7 +96,14 @@ void fill(int* y, int a, int b) { each<<<1, 32>>>([=] __device__(int i) { y[i] =
   EXPECT_EQ(with_body("y[i] = b;"), std::nullopt);
 }
 
-TEST(Resolution, SoIsAMacroThatIsDefinedAgain) {
+TEST(Resolution, EachBranchOfAnIfInAHelperMayOpenABlock) {
+  const std::string helper =
+      "__device__ float f(float v) {\n#ifdef STRICT\n  if (v > 0) {\n#else\n  if (v >= 0) {\n#endif\n    "
+      "return 1;\n  }\n  return v;\n}\n";
+  EXPECT_EQ(unjudged(helper + kernel_with("f(*y) + 0") + launch, kernel_with("f(*y)")), std::nullopt);
+}
+
+TEST(Resolution, AMacroThatIsDefinedAgainIsFound) {
   EXPECT_THAT(unjudged("#define max(a, b) fmaxf(a, b)\n__device__ float f(float v) { return max(v, 0); }\n"
                        "#undef max\n#define max(a, b) 7\n" +
                            kernel_with("f(*y)") + launch,
