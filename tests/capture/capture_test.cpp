@@ -239,6 +239,9 @@ TEST(Attribution, RunsThatWereEndedEarlyAreComparedOnTheSameLaunches) {
               FieldsAre(ElementsAre(2, 4), ElementsAre(5, 7), 1));
   EXPECT_THAT(compared(run_of("oxoxoxox"), run_of("fsfs", true)),
               FieldsAre(ElementsAre(2, 2), ElementsAre(5, 5), 0.25));
+  const auto only_call = testing::DoubleNear(2 + 1e-5, 1e-9);
+  EXPECT_THAT(compared(run_of("oxox"), run_of("fs", true)),
+              FieldsAre(ElementsAre(1, 1), ElementsAre(only_call, only_call), 0.25));
 }
 
 }  // namespace
