@@ -321,6 +321,19 @@ std::shared_ptr<clang::CompilerInvocation> invocation_of(const ParseJob& job, Er
   return invocation;
 }
 
+// The last comes first.
+std::vector<const clang::DefMacroDirective*> definitions_of(const clang::Preprocessor& preprocessor,
+                                                            const clang::IdentifierInfo* macro) {
+  std::vector<const clang::DefMacroDirective*> definitions;
+  for (const clang::MacroDirective* step = preprocessor.getLocalMacroDirectiveHistory(macro); step != nullptr;
+       step = step->getPrevious()) {
+    if (const auto* definition = llvm::dyn_cast<clang::DefMacroDirective>(step)) {
+      definitions.push_back(definition);
+    }
+  }
+  return definitions;
+}
+
 }  // namespace
 
 void parse(const ParseJob& job, const std::function<void(const Unit&)>& use) {
@@ -375,39 +388,26 @@ bool Unit::in_project(SourceLocation location) const { return is_project_locatio
 
 std::map<std::string, bool> Unit::project_macros() const {
   std::map<std::string, bool> macros;
-  for (const auto& [name, state] : preprocessor.macros()) {
-    bool is_projects = true;
-    const clang::MacroInfo* last = nullptr;
-    for (const clang::MacroDirective* step = preprocessor.getLocalMacroDirectiveHistory(name);
-         step != nullptr; step = step->getPrevious()) {
-      if (const auto* definition = llvm::dyn_cast<clang::DefMacroDirective>(step)) {
-        // Some of the compiler's own are given as -D.
-        is_projects =
-            is_projects && in_project(step->getLocation()) &&
-            !(name->getName().starts_with("_") && sources.isWrittenInCommandLineFile(step->getLocation()));
-        last = last != nullptr ? last : definition->getInfo();
-      }
-    }
-    if (is_projects && last != nullptr) {
-      macros.emplace(name->getName().str(), last->isFunctionLike());
+  for (const auto& entry : preprocessor.macros()) {
+    const llvm::StringRef name = entry.first->getName();
+    const auto is_projects = [&](const clang::DefMacroDirective* definition) {
+      // Some of the compiler's own are given as -D.
+      return in_project(definition->getLocation()) &&
+             !(name.starts_with("_") && sources.isWrittenInCommandLineFile(definition->getLocation()));
+    };
+    const auto definitions = definitions_of(preprocessor, entry.first);
+    if (!definitions.empty() && std::ranges::all_of(definitions, is_projects)) {
+      macros.emplace(name.str(), definitions.front()->getInfo()->isFunctionLike());
     }
   }
   return macros;
 }
 
 bool Unit::is_redefined(const std::string& macro) const {
-  const clang::MacroInfo* last = nullptr;
-  for (const clang::MacroDirective* step =
-           preprocessor.getLocalMacroDirectiveHistory(preprocessor.getIdentifierInfo(macro));
-       step != nullptr; step = step->getPrevious()) {
-    if (const auto* definition = llvm::dyn_cast<clang::DefMacroDirective>(step)) {
-      if (last != nullptr && !last->isIdenticalTo(*definition->getInfo(), preprocessor, true)) {
-        return true;
-      }
-      last = definition->getInfo();
-    }
-  }
-  return false;
+  const auto definitions = definitions_of(preprocessor, preprocessor.getIdentifierInfo(macro));
+  return std::ranges::adjacent_find(definitions, [&](const auto* later, const auto* earlier) {
+           return !later->getInfo()->isIdenticalTo(*earlier->getInfo(), preprocessor, true);
+         }) != definitions.end();
 }
 
 FileSpan Unit::span_of(clang::SourceRange range) const {

@@ -85,9 +85,12 @@ std::map<std::string, std::string> renamings(Editor& editor, const std::vector<P
 }
 
 std::optional<std::string> overload_obstacle(const Kernel& kernel, const Placement& placement) {
+  if (kernel.flags.language == Language::opencl) {
+    return std::nullopt;
+  }
   for (const Piece& piece : placement.pieces) {
     for (const Declaration& each : declarations_in(piece.replaces < 0 ? piece.text : "", "variant.cu")) {
-      if (kernel.flags.language != Language::opencl && is_built_in(each.function)) {
+      if (is_built_in(each.function)) {
         return fmt::format("the new `{}` is named as a built-in function is\n  give it another name",
                            each.function);
       }

@@ -86,10 +86,12 @@ Obstacle unseen_test_obstacle(const Kernel& kernel, const Variant& variant) {
 
 // An OpenCL kernel is not extracted again, which would show the definition that holds at the new code.
 Obstacle redefinition_obstacle(const Kernel& kernel, const Variant& variant) {
+  if (kernel.flags.language != Language::opencl) {
+    return std::nullopt;
+  }
   const std::set<std::string> seen = macros_defined_in(kernel.source);
   for (const std::string& name : names_used_in(variant.code)) {
-    if (kernel.flags.language == Language::opencl && kernel.redefined_macros.contains(name) &&
-        seen.contains(name)) {
+    if (kernel.redefined_macros.contains(name) && seen.contains(name)) {
       return fmt::format("it uses `{}`, a macro that the program defines in several ways\n  write it out",
                          name);
     }

@@ -111,17 +111,19 @@ std::optional<std::string> unjudged_use(const fs::path& root, const Winner& winn
   const Variant variant = parse_variant(winner.proposal.text);
   std::vector<std::string> names = {winner.kernel.name};
   std::ranges::transform(variant.plan, std::back_inserter(names), &PlannedLaunch::kernel);
-  const auto is_new = [&](const Function& function) {
-    const auto& place = function.original;
-    return place && files.contains(place->file) &&
-           !contains(read_file(root / place->file), place->bytes.in(files.at(place->file)));
-  };
+  std::map<std::string, std::string> originals;
   std::string before;
   std::string after;
   for (const auto& [file, bytes] : files) {
-    before += spaced(clean_text(read_file(root / file)));
+    originals[file] = read_file(root / file);
+    before += spaced(clean_text(originals[file]));
     after += spaced(clean_text(bytes));
   }
+  const auto is_new = [&](const Function& function) {
+    const auto& place = function.original;
+    return place && files.contains(place->file) &&
+           !contains(originals.at(place->file), place->bytes.in(files.at(place->file)));
+  };
   const std::string judged = spaced(winner.kernel.source + "\n" + variant.code);
   for (const Kernel& kernel : reread(names, files)) {
     if (std::ranges::none_of(kernel.functions, is_new)) {

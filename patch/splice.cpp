@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "kernel/declarations.hpp"
 #include "kernel/tokens.hpp"
 #include "patch/editor.hpp"
 #include "patch/names.hpp"
